@@ -1,0 +1,22 @@
+"""Measure how explainers disagree, learn why, and see which to trust."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `xaikit --help` does not wait for NumPy.
+_HOMES = {
+    "XaikitError": "xaikit.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'xaikit' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
