@@ -1,0 +1,170 @@
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xaikit.data import limits
+from xaikit.data.reader import read_table
+from xaikit.errors import XaikitError
+
+CLEAN = (
+    "kind,length,mass,day\nsmall,1.5,3750,2024-01-31\nlarge,,4100,2024-02-01\nsmall,12.25,980,2024-02-02\n"
+)
+EXPECTED = pd.DataFrame(
+    {
+        "kind": ["small", "large", "small"],
+        "length": [1.5, np.nan, 12.25],
+        "mass": [3750, 4100, 980],
+        "day": pd.to_datetime(["2024-01-31", "2024-02-01", "2024-02-02"]),
+    },
+    index=pd.RangeIndex(1, 4),
+)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return read_table(tmp_path / name)
+
+    return read_text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        GERMAN,
+        GERMAN.replace("3750", "3.750").replace("4100", "4.100"),
+        CLEAN.replace("3750", '"3,750"'),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\r\n"),
+        CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
+        "Survey, second round\n\n" + CLEAN,
+        "Survey;;;\n" + GERMAN,
+        CLEAN.replace(",,", ",n/a,"),
+        CLEAN.replace("\nsmall,12", "\nSMALL,12"),
+        CLEAN.replace("1.5", "$1.5").replace("12.25", "$12.25"),
+        CLEAN.replace("2024-01-31", "31/01/2024")
+        .replace("2024-02-01", "1/2/2024")
+        .replace("2024-02-02", "2/2/2024"),
+        CLEAN.replace("2024-01-31", "1/31/24")
+        .replace("2024-02-01", "2/1/24")
+        .replace("2024-02-02", "2/2/24"),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_clean_result(read, text):
+    pd.testing.assert_frame_equal(read(text), EXPECTED)
+
+
+def test_a_workbook_with_a_title_gives_the_clean_result(tmp_path):
+    with pd.ExcelWriter(tmp_path / "table.XLSX", engine="openpyxl") as book:
+        EXPECTED.to_excel(book, index=False, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["A1"] = "Survey"
+    pd.testing.assert_frame_equal(read_table(tmp_path / "table.XLSX"), EXPECTED)
+
+
+def test_parquet_types_become_plain_columns(tmp_path):
+    stored = EXPECTED.assign(
+        kind=pd.Categorical([" small", "large", "small"]),
+        length=[Decimal("1.5"), None, Decimal("12.25")],
+        day=[datetime.date(2024, 1, 31), datetime.date(2024, 2, 1), datetime.date(2024, 2, 2)],
+    )
+    stored.set_axis([7, 3, 9]).to_parquet(tmp_path / "table.parquet")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "table.parquet"), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a\n1\n", {"a": [1]}),
+        ("a,b\n1.5,x", {"a": [1.5], "b": ["x"]}),
+        ("a;b\n1,5;x\n", {"a": [1.5], "b": ["x"]}),
+        ("first name\nAnn Lee\nBo Yu\n", {"first name": ["Ann Lee", "Bo Yu"]}),
+        ('a\n"x,y"\n"z;w"\n', {"a": ["x,y", "z;w"]}),
+        ("code,n\n007,01\n123,12\n", {"code": ["007", "123"], "n": [1, 12]}),
+        ("a,b\nNone,NA\nMild,EU\n", {"a": ["None", "Mild"], "b": ["NA", "EU"]}),
+        ("a,b\na,AaBb\nA,AABB\n", {"a": ["a", "A"], "b": ["AaBb", "AABB"]}),
+        ("a,b\nTRUE,1 star\nfalse,2 star\n", {"a": [True, False], "b": ["1 star", "2 star"]}),
+        ("id,b\n9007199254740993,1\n", {"id": [9007199254740993], "b": [1]}),
+        (",a\n0,x\n1,y\n", {"Unnamed: 0": [0, 1], "a": ["x", "y"]}),
+        ("land,2019,2020\nx,1.5,2\n", {"land": ["x"], "2019": [1.5], "2020": [2]}),
+        ('<script>,"a""b"\n=1+1,"x\ny"\n', {"<script>": ["=1+1"], 'a"b': ["x\ny"]}),
+        ("a,b\n1|2|3,x\n4|5|6,y\n", {"a": ["1|2|3", "4|5|6"], "b": ["x", "y"]}),
+        ("a,b\np;q;r,x\ns;t;u,y\n", {"a": ["p;q;r", "s;t;u"], "b": ["x", "y"]}),
+    ],
+)
+def test_small_tables_and_unusual_text_are_kept_as_written(read, text, expected):
+    assert read(text).to_dict("list") == expected
+
+
+def test_a_gap_code_used_among_numbers_is_a_gap_among_labels_too(read):
+    assert read("a,b\nNA,NA\n1,male\n").isna().to_numpy().tolist() == [[True, True], [False, False]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("a,b\n", "no rows"),
+        ("a,a\n1,2\n", "2 columns are named 'a'"),
+        ("title\n\na,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 6 has 2 of"),
+        ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),
+        ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 is a row of totals"),
+        ("5.1,3.5,setosa\n4.9,3.0,setosa\n", "line 1 holds numbers"),
+        ("a,b\n1.5,x\n2.5,x\n\n3..5,y\n4.5,y\n", "line 5, column 'a': '3..5'"),
+        ("a,b\n01/02/2024,x\n03/04/2024,y\n", "line 2, column 'a'.*day-first"),
+        ('a,b\n12,x\n"1,234",y\n', "line 3, column 'a'.*decimal comma"),
+        ("a,b\nné,1\n".encode("cp1252"), "UTF-8"),
+        (("a,b\n" + "x,1\n" * 9000 + "né,1\n").encode("cp1252"), "UTF-8"),
+        (",".join(f"c{i}" for i in range(limits.MAX_COLUMNS + 1)) + "\n", "the limit is 2,000"),
+        ("a\n" + "1\n" * (limits.MAX_ROWS + 1), "the limit is 5,000,000"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_file_that_needs_a_guess_is_refused_with_its_cause(read, text, message):
+    with pytest.raises(XaikitError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet"])
+def test_a_damaged_or_missing_file_is_named(read, tmp_path, name):
+    with pytest.raises(XaikitError, match=name):
+        read_table(tmp_path / name)
+    with pytest.raises(XaikitError, match=name):
+        read(CLEAN, name)
+
+
+def test_a_file_name_is_not_a_pattern(read):
+    read("other\n1\n", "t1.csv")
+    pd.testing.assert_frame_equal(read(CLEAN, "t[1]*.csv"), EXPECTED)
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(allow_nan=False), st.text("xy,;|\"'\t", max_size=5)), min_size=1, max_size=8
+    ),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ".")]),
+)
+def test_what_pandas_writes_reads_back(tmp_path_factory, rows, dialect):
+    frame = pd.DataFrame([(number, f"q{text}q") for number, text in rows], columns=["number", "text"])
+    path = tmp_path_factory.mktemp("written") / "table.csv"
+    frame.to_csv(path, index=False, sep=dialect[0], decimal=dialect[1])
+    assert read_table(path).to_dict("list") == frame.to_dict("list")
+
+
+def test_published_untidy_files_give_their_stated_results(shared_data):
+    churn = read_table(shared_data / "untidy/telco-churn.csv")
+    assert (len(churn), churn.TotalCharges.dtype, churn.TotalCharges.isna().sum()) == (7043, float, 11)
+    air = read_table(shared_data / "untidy/air-quality.csv")
+    assert (air.shape, air.RH[1], air.Date[1]) == ((9357, 15), 48.9, pd.Timestamp("2004-03-10"))
+    with pytest.raises(XaikitError, match="line 126"):
+        read_table(shared_data / "untidy/forest-fires.csv")

@@ -1,0 +1,1 @@
+"""Data sets: reading tables and preparing them for models."""
