@@ -1,0 +1,102 @@
+"""Rewriting a formula whose range is cut into classes. Only the order of its values matters."""
+
+from collections.abc import Iterator
+
+from xaikit.whitebox.algebra import Algebra, Sum, added, rewritings
+from xaikit.whitebox.calibration import numbers, with_numbers
+from xaikit.whitebox.expression import Apply, Expression, Number, apply, size, walk
+from xaikit.whitebox.prices import number_price, roundings
+from xaikit.whitebox.problem import Problem
+from xaikit.whitebox.thresholds import RuleList, bands, settled
+
+_POLE_PRICE = 12.0  # nats, for dividing by what can be zero when the rules could do without
+
+
+def best_bands_of(formula: Expression, problem: Problem, *, tune: bool) -> RuleList:
+    """Rules on the plainest formula that sorts the rows as this one does. `tune` also moves its numbers."""
+    shapes = {shape: bands(shape, problem) for shape in dict.fromkeys(_monotone_kin(formula, problem))}
+    if tune:
+        shapes = dict(_tuned(shape, rules, problem) for shape, rules in sorted(shapes.items(), key=_cost)[:2])
+    for shape, rules in sorted(shapes.items(), key=_cost)[:2]:
+        for cleared in _cleared(shape, rules, problem):
+            shapes.setdefault(cleared, bands(cleared, problem))
+    best = shapes[min(shapes, key=lambda e: shapes[e].cost + _POLE_PRICE * _has_pole(e, shapes[e], problem))]
+    return settled(best, problem) if best.wrong else best
+
+
+def _cost(item: tuple[Expression, RuleList]) -> float:
+    return item[1].cost
+
+
+def _monotone_kin(formula: Expression, problem: Problem) -> Iterator[Expression]:
+    """The formula without what only stretches or shifts it."""
+    for expand in (False, True):
+        algebra = Algebra(problem.is_positive, expand=expand)
+        total = {monomial: c for monomial, c in algebra.sum_of(formula).items() if monomial}
+        if not total or not all(abs(c) < 1e100 for c in total.values()):
+            continue
+        for lead in sorted(total.values(), key=abs)[:3]:
+            yield rewritings(algebra.write(added({}, total, 1 / lead)), problem.is_positive)[0]
+        if len(total) > 1:
+            continue
+        (monomial,) = total
+        (factor, exponent), *others = monomial
+        if not others and isinstance(factor, Apply) and factor.op in ("exp", "log", "tanh"):
+            yield from _monotone_kin(factor.args[0], problem)
+        elif not others and (exponent % 2 == 1 or problem.is_positive(factor)) and factor != formula:
+            yield from _monotone_kin(factor, problem)
+        for power in (-1, 2) if any(e % 1 for _, e in monomial) else (-1,):
+            yield algebra.write(algebra.power({monomial: 1.0}, power))
+    yield formula
+
+
+def _cleared(formula: Expression, rules: RuleList, problem: Problem) -> Iterator[Expression]:
+    """For top/bottom < t: top - t*bottom, which is defined everywhere."""
+    algebra = Algebra(problem.is_positive, expand=True, clear=True)
+    edges = [test.args[1] for test in rules.head.expressions if isinstance(test, Apply)]
+    for edge in dict.fromkeys(edges) if _divisors(formula) else ():
+        whole = algebra.factored(algebra.sum_of(apply("-", formula, edge)))
+        for factor, exponent in next(iter(whole), ()):
+            if exponent == 1 and isinstance(factor, Apply) and factor.op in ("+", "-"):
+                yield algebra.write(_unit_first(algebra.sum_of(factor)))
+
+
+def _unit_first(total: Sum) -> Sum:
+    """Scaled so that the smallest coefficient is 1: b^2 - 4*a*c, not 4*a*c - b^2."""
+    return added({}, total, 1 / min(total.values(), key=lambda c: (abs(c), -c)))
+
+
+def _divisors(formula: Expression) -> list[Expression]:
+    return [node.args[1] for node in walk(formula) if isinstance(node, Apply) and node.op == "/"]
+
+
+def _has_pole(formula: Expression, rules: RuleList, problem: Problem) -> bool:
+    """An exact test on a quotient counts too, since division rounds."""
+    is_exact = any(isinstance(test, Apply) and test.op == "==" for test in rules.head.expressions)
+    return any(
+        is_exact or (values := problem.columns.of(divisor)).min() <= 0 <= values.max()
+        for divisor in _divisors(formula)
+    )
+
+
+def _tuned(formula: Expression, rules: RuleList, problem: Problem) -> tuple[Expression, RuleList]:
+    """Try simpler and nearby values for each fitted number, while that lowers the cost."""
+    for _ in range(2):
+        before = rules.cost
+        for place, value in enumerate(values := numbers(formula)):
+            if number_price(value) < 2.1:
+                continue
+            nearby = [float(f"{value * step:.{digits}g}") for digits, step in _STEPS]
+            for option in dict.fromkeys([*roundings(value, special=False)[:5], *nearby]):
+                trial = with_numbers(formula, [*values[:place], option, *values[place + 1 :]])
+                if (trial_rules := bands(trial, problem)).cost < rules.cost:
+                    formula, rules, values[place] = trial, trial_rules, option
+        shortest = rewritings(formula, problem.is_positive)[0]
+        if size(shortest) < size(formula) and not isinstance(shortest, Number):
+            formula, rules = shortest, bands(shortest, problem)
+        if rules.cost >= before:
+            break
+    return formula, rules
+
+
+_STEPS = ((1, 0.8), (1, 1.25), (2, 0.92), (2, 0.96), (2, 1.04), (2, 1.08), (3, 0.985), (3, 1.015))

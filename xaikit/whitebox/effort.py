@@ -1,0 +1,80 @@
+"""What every stage of one search shares: its rows, its randomness, its threads, its clock and its finds."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xaikit.whitebox.expression import Expression
+from xaikit.whitebox.island import Island
+from xaikit.whitebox.language import Language
+from xaikit.whitebox.parts import Head
+from xaikit.whitebox.problem import Problem
+
+Mapper = Callable[[Callable[[Island], Island], Iterable[Island]], Iterator[Island]]
+
+
+class OutOfTime(Exception):
+    """The time limit has passed."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    head: Head
+    nats: float
+    """Its misfit on the judging rows."""
+    price: float
+    terms: tuple[Expression, ...] = ()
+    """Those of a weighted sum; empty for a law or rules."""
+    has_cuts: bool = True
+    """False if its thresholds are those that a user's grammar spells out."""
+    is_lawlike: bool = False
+    is_exact: bool = False
+
+    def cost(self, thrift: float = 1.0) -> float:
+        return self.nats + thrift * self.price
+
+
+@dataclass
+class Search:
+    problem: Problem
+    """The judging rows, shuffled. Evolution sees only the first `seen` of them."""
+    seen: int
+    language: Language
+    is_default: bool
+    """With a user's grammar, every form of model starts from its first rule, and no link is tried."""
+    random: np.random.Generator
+    mapper: Mapper
+    deadline: float
+    effort: float
+    found: list[Candidate]
+    """The first is the constant."""
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """The value of each leaf on each judging row."""
+        return np.array([self.problem.columns.of(leaf) for leaf in self.language.leaves])
+
+    @property
+    def is_solved(self) -> bool:
+        return any(candidate.is_exact for candidate in self.found)
+
+    def start(self, rule: str) -> str | None:
+        """The rule to start from, unless it derives nothing from this table."""
+        rule = rule if self.is_default else self.language.first_rule
+        return rule if rule in self.language.starts else None
+
+    def seed(self) -> int:
+        return int(self.random.integers(1 << 62))
+
+    def draw(self, rows: np.ndarray, count: int) -> np.ndarray:
+        return rows if len(rows) <= count else self.random.choice(rows, count, replace=False)
+
+    def evolve(self, islands: Iterable[Island], births: int, goal: float = -np.inf) -> Iterator[Island]:
+        """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
+        for island in self.mapper(lambda island: island.evolve(births * self.effort, goal), islands):
+            yield island
+            if time.monotonic() > self.deadline:
+                raise OutOfTime

@@ -1,0 +1,148 @@
+"""The expression tree that every white box is made of, and its value on columns of data.
+
+Arithmetic is IEEE: what is undefined becomes NaN or infinite, and the model on top deals with it.
+A condition is worth 1 where it holds and 0 elsewhere, so that it can be a term of a sum.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """An input column or an intermediate variable."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    """A category. It stands only on the right of `==` or `!=`, with a `Name` on the left."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """An operator of `OPERATORS` on its arguments, or `missing` on a `Name`."""
+
+    op: str
+    args: tuple[Expression, ...] = ()
+
+
+Expression = Number | Name | Label | Apply
+
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "pi": lambda: np.float64(np.pi),
+    "neg": np.negative,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tanh": np.tanh,
+    "abs": np.abs,
+    "not": np.logical_not,
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "min": np.minimum,
+    "max": np.maximum,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "and": np.logical_and,
+    "or": np.logical_or,
+}
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+CONDITIONS = (*COMPARISONS, "and", "or", "not", "missing")
+
+
+class Values(Protocol):
+    """Where `evaluate` finds what a name stands for."""
+
+    def numbers(self, name: str) -> np.ndarray: ...
+    def equals(self, name: str, label: str) -> np.ndarray: ...
+    def missing(self, name: str) -> np.ndarray: ...
+
+
+def apply(op: str, *args: Expression) -> Apply:
+    return Apply(op, args)
+
+
+def evaluate(expression: Expression, values: Values) -> np.ndarray:
+    """The expression's value on each row, as floats; a scalar if it reads no name."""
+    with np.errstate(all="ignore"):
+        return _value(expression, values)
+
+
+def _value(expression: Expression, values: Values) -> np.ndarray:
+    match expression:
+        case Number(value):
+            return np.asarray(value, dtype=float)
+        case Name(name):
+            return values.numbers(name)
+        case Apply("missing", (Name(name),)):
+            result = values.missing(name)
+        case Apply("==" | "!=" as op, (Name(name), Label(text))):
+            result = values.equals(name, text) == (op == "==")
+        case Apply("^", (base, Number(exponent))):
+            result = _value(base, values) ** float(exponent)  # NumPy squares far faster than it powers
+        case Apply(op, args):
+            result = OPERATORS[op](*[_value(arg, values) for arg in args])
+        case _:
+            raise TypeError(f"{expression} has no value of its own")
+    return np.asarray(result, dtype=float)
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Every node, parents before their children."""
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, Apply):
+            pending.extend(reversed(node.args))
+
+
+def size(expression: Expression) -> int:
+    return sum(1 for _ in walk(expression))
+
+
+def names(expression: Expression) -> tuple[str, ...]:
+    """The names it reads, in order of first use."""
+    return tuple(dict.fromkeys(node.name for node in walk(expression) if isinstance(node, Name)))
+
+
+def substitute(expression: Expression, replacements: Mapping[Expression, Expression]) -> Expression:
+    if expression in replacements:
+        return replacements[expression]
+    if isinstance(expression, Apply):
+        return Apply(expression.op, tuple(substitute(arg, replacements) for arg in expression.args))
+    return expression
+
+
+def is_condition(expression: Expression) -> bool:
+    return isinstance(expression, Apply) and expression.op in CONDITIONS
+
+
+def operands(expression: Expression, *ops: str) -> list[Expression]:
+    """What a chain of the given operators joins: `operands(a + b - c, "+", "-")` is a, b and c."""
+    if isinstance(expression, Apply) and expression.op in ops:
+        return [part for arg in expression.args for part in operands(arg, *ops)]
+    return [expression]

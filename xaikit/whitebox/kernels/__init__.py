@@ -1,0 +1,1 @@
+"""The compiled part of the search: mapping genomes, running programs, scoring and breeding."""

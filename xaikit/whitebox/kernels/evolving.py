@@ -1,0 +1,138 @@
+"""The steady-state loop of one island: breed a child, map it, score it, and keep it if it earns a place."""
+
+import math
+
+import numpy as np
+
+from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels.compiling import entry, kernel
+from xaikit.whitebox.kernels.cutting import score_bands, score_split
+from xaikit.whitebox.kernels.genome import append, below, find_rule, fingerprint, grow, map_genome
+from xaikit.whitebox.kernels.layout import Population, Program, Sample, Scratch, Tables
+from xaikit.whitebox.kernels.weighting import score_sum, score_term
+
+_FOUNDERS = 300
+
+
+@entry
+def evolve(
+    form: int,
+    tables: Tables,
+    start: int,
+    sample: Sample,
+    population: Population,
+    program: Program,
+    work: Scratch,
+    births: int,
+    size_price: float,
+    goal: float,
+) -> int:
+    """Breed until `births` are spent or a loss reaches `goal`. Returns the births spent.
+
+    With no births, it scores the genome in the nursery instead, and returns its number of steps.
+    Its program and fitted weights are then in `program` and `work`.
+    """
+    child = population.nursery[0]
+    for birth in range(max(births, 1)):
+        if births and not _breed(tables, start, population, program, size_price):
+            continue
+        steps = map_genome(tables, start, child, program)
+        size = _size(program, steps)
+        if steps == 0 or size >= len(population.loss):
+            continue
+        rivals = population.loss[size]
+        worst = 0
+        for place in range(len(rivals)):
+            worst = place if rivals[place] > rivals[worst] else worst
+        if births:
+            mark = fingerprint(program, steps, child)
+            slot = mark & np.uint64(len(population.seen) - 1)
+            if population.seen[slot] == mark:
+                continue
+            population.seen[slot] = mark
+        if form == at.BANDS:
+            loss = score_bands(program, steps, child, sample, work)
+        elif form == at.SPLIT:
+            loss = score_split(program, steps, child, sample, work)
+        elif form == at.TERM:
+            loss = score_term(program, steps, child, sample, work)
+        else:
+            loss = score_sum(form, program, steps, child, sample, work, rivals[worst] if births else math.inf)
+        if loss < rivals[worst] and _is_new(population.loss, size, loss):
+            if rivals[worst] == math.inf:
+                population.members[0] += 1
+                population.members[population.members[0]] = size * len(rivals) + worst
+            rivals[worst] = loss
+            append(population.genomes[size, worst], 0, child, 0, program.end[0])
+        if not births:
+            return steps
+        if loss <= goal:
+            return birth + 1
+    return births
+
+
+@kernel
+def _size(program: Program, steps: int) -> int:
+    """Steps, with extra for those that can bend a formula to fit anything."""
+    size = steps
+    for step in range(steps):
+        size += program.op[step] == at.CONST or at.EXP <= program.op[step] <= at.TANH
+    return size
+
+
+@kernel
+def _is_new(losses: np.ndarray, size: int, loss: float) -> bool:
+    """A genome with the very loss of one no larger is taken to be the same formula in disguise."""
+    twins = 0
+    for smaller in range(size + 1):
+        for place in range(losses.shape[1]):
+            twins += abs(losses[smaller, place] - loss) < 1e-9
+    return twins == 0
+
+
+@kernel
+def _select(population: Population, size_price: float) -> tuple[int, int]:
+    places = population.loss.shape[1]
+    best, winner = math.inf, 0
+    for _ in range(3):
+        member = population.members[1 + below(population.random, population.members[0])]
+        cost = population.loss[member // places, member % places] + size_price * (member // places)
+        if cost < best:
+            best, winner = cost, member
+    return winner // places, winner % places
+
+
+@kernel
+def _breed(tables: Tables, start: int, population: Population, program: Program, size_price: float) -> bool:
+    """Write a child into the nursery: a parent with one subtree regrown, wrapped, cut down or swapped."""
+    random, child, graft = population.random, population.nursery[0], population.nursery[1]
+    random[1] += np.uint64(1)
+    if random[1] <= _FOUNDERS or population.members[0] == 0:
+        return grow(tables, start, below(random, 4), 0, child, random, program.pending)[0] > 0
+    parent = population.genomes[_select(population, size_price)]
+    map_genome(tables, start, parent, program)
+    length = program.end[0]
+    low = below(random, length)
+    high, rule = program.end[low], program.rule[low]
+    filled = append(child, 0, parent, 0, low)
+    move = below(random, 100)
+    inner = find_rule(program, rule, low + 1, high, random) if move < 12 else -1
+    if inner >= 0:
+        filled = append(child, filled, parent, inner, program.end[inner])
+    elif move < 30:
+        donor = population.genomes[_select(population, size_price)]
+        map_genome(tables, start, donor, program)
+        taken = find_rule(program, rule, 0, program.end[0], random)
+        if taken < 0:
+            return False
+        filled = append(child, filled, donor, taken, program.end[taken])
+    else:
+        wrap = int(move < 65)
+        grown, hole = grow(tables, rule, below(random, 3) + wrap, wrap, graft, random, program.pending)
+        if grown == 0:
+            return False
+        if hole >= 0:
+            filled = append(child, filled, graft, 0, hole)
+            filled = append(child, filled, parent, low, high)
+        filled = append(child, filled, graft, max(hole, 0), grown)
+    return append(child, filled, parent, high, length) <= at.MAX_CODONS

@@ -1,0 +1,129 @@
+"""Running a program on all rows of a sample at once."""
+
+import math
+
+import numpy as np
+
+from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels.compiling import kernel
+from xaikit.whitebox.kernels.layout import Program
+
+
+@kernel
+def run(
+    program: Program, low: int, high: int, genome: np.ndarray, columns: np.ndarray, stack: np.ndarray
+) -> None:
+    """Leave the value of the steps from `low` up to `high` in `stack[0]`."""
+    rows = columns.shape[1]
+    top = 0
+    for step in range(low, high):
+        op = program.op[step]
+        if op == at.COLUMN:
+            copy(columns[int(program.argument[step])], stack[top])
+            top += 1
+        elif op <= at.CUT:
+            if op == at.CUT and top:  # a cut is the value that its left neighbour has on one row
+                program.argument[step] = stack[top - 1, genome[program.codon[step]] % rows]
+            fill(stack[top], program.argument[step])
+            top += 1
+        elif op < at.ADD:
+            _unary(op, stack[top - 1])
+        else:
+            top -= 1
+            _binary(op, stack[top - 1], stack[top])
+
+
+@kernel
+def _unary(op: int, x: np.ndarray) -> None:
+    if op == at.SQUARE:
+        for i in range(len(x)):
+            x[i] *= x[i]
+    elif op == at.SQRT:
+        for i in range(len(x)):
+            x[i] = math.sqrt(x[i])
+    elif op == at.EXP:
+        for i in range(len(x)):
+            x[i] = math.exp(x[i])
+    elif op == at.LOG:
+        for i in range(len(x)):
+            x[i] = math.log(x[i]) if x[i] > 0 else math.nan
+    elif op in (at.SIN, at.COS):
+        shift = math.pi / 2 if op == at.COS else 0.0
+        for i in range(len(x)):
+            x[i] = math.sin(x[i] + shift) if abs(x[i]) < 1e3 else math.nan
+    elif op == at.TANH:
+        for i in range(len(x)):
+            x[i] = math.tanh(x[i])
+    else:
+        for i in range(len(x)):
+            x[i] = -x[i] if op == at.NEG else abs(x[i]) if op == at.ABS else 1.0 * (x[i] == 0)
+
+
+@kernel
+def _binary(op: int, x: np.ndarray, y: np.ndarray) -> None:
+    if op <= at.SUB:
+        add_scaled(x, 1.0 if op == at.ADD else -1.0, y)
+    elif op == at.MUL:
+        for i in range(len(x)):
+            x[i] *= y[i]
+    elif op == at.DIV:
+        for i in range(len(x)):
+            x[i] /= y[i]
+    elif op == at.POW:
+        for i in range(len(x)):
+            x[i] = x[i] ** y[i]
+    elif op <= at.MAX:
+        for i in range(len(x)):
+            x[i] = y[i] if (y[i] < x[i]) == (op == at.MIN) and x[i] == x[i] else x[i]
+    elif op <= at.NE:
+        less = op in (at.LT, at.LE, at.NE)
+        equal = op in (at.LE, at.GE, at.EQ)
+        more = op in (at.GT, at.GE, at.NE)
+        for i in range(len(x)):
+            x[i] = (less & (x[i] < y[i])) | (equal & (x[i] == y[i])) | (more & (x[i] > y[i]))
+    else:
+        needed = 2 if op == at.AND else 1
+        for i in range(len(x)):
+            x[i] = (x[i] != 0) + (y[i] != 0) >= needed
+
+
+@kernel
+def subtree_start(program: Program, last: int) -> int:
+    """The first step of the subtree whose last step is given."""
+    step, wanted = last + 1, 1
+    while wanted:
+        step -= 1
+        wanted += (program.op[step] > at.CUT) + (program.op[step] >= at.ADD) - 1
+    return step
+
+
+@kernel
+def copy(source: np.ndarray, into: np.ndarray) -> None:
+    for i in range(len(source)):
+        into[i] = source[i]
+
+
+@kernel
+def fill(into: np.ndarray, value: float) -> None:
+    for i in range(len(into)):
+        into[i] = value
+
+
+@kernel
+def multiply(x: np.ndarray, y: np.ndarray, into: np.ndarray) -> None:
+    for i in range(len(x)):
+        into[i] = x[i] * y[i]
+
+
+@kernel
+def add_scaled(into: np.ndarray, scale: float, x: np.ndarray) -> None:
+    for i in range(len(x)):
+        into[i] += scale * x[i]
+
+
+@kernel
+def dot(x: np.ndarray, y: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(x)):
+        total += x[i] * y[i]
+    return total

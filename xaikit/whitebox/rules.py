@@ -1,0 +1,170 @@
+"""The search for rules that give a class: bands on one formula, and lists of conditions with and/or."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from xaikit.whitebox.algebra import rewritings
+from xaikit.whitebox.boundaries import best_bands_of
+from xaikit.whitebox.effort import Candidate, Search
+from xaikit.whitebox.expression import Apply, Expression, Number, is_condition, operands, size
+from xaikit.whitebox.island import Island, make_sample
+from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.laws import Era, weighted_sum
+from xaikit.whitebox.thresholds import MAX_RULES, RuleList, bands, negated, rule_list, settled
+
+FIRST_ERAS = (Era(128, (2000, 4000, 8000)), Era(256, (8000, 16000)))
+LATER_ERAS = (Era(512, (8000,) * 3), Era(256, (16000,) * 3))
+
+_STARTS = {at.BANDS: "<formula>", at.SPLIT: "<condition>", at.LOGISTIC: "<law>"}
+_SHARES = {at.BANDS: 1.0, at.SPLIT: 0.5, at.LOGISTIC: 0.25}  # of the births, so that each takes as long
+_LAWLIKE = 0.12  # of the rows may be wrong
+
+
+@dataclass
+class RuleSearch:
+    search: Search
+
+    def __post_init__(self) -> None:
+        self._problem = self.search.problem
+        self._tried: set[Expression] = set()
+        self._conditions: list[RuleList] = []
+
+    def run(self, eras: tuple[Era, ...]) -> None:
+        search = self.search
+        forms = [at.SPLIT] * 3 if search.language.is_logical else [at.BANDS, at.SPLIT, at.BANDS, at.LOGISTIC]
+        forms = [form for form in forms if search.start(_STARTS[form])]
+        forms = [
+            form for form in forms if form != at.SPLIT or search.is_default or search.language.is_logical
+        ]
+        for era in eras:
+            islands = [self._island(form, search.draw(np.arange(search.seen), era.rows)) for form in forms]
+            try:
+                for births in era.rounds:
+                    for island in search.evolve(islands, births):
+                        if self._looks_exact(island):
+                            self._harvest(island.evolve(births), 2)
+                        if search.is_solved:
+                            return
+            finally:
+                for island in () if search.is_solved else islands:
+                    self._harvest(island, 3)
+            self._extend(era)
+            if search.is_solved:
+                return
+
+    def _island(self, form: int, rows: np.ndarray) -> Island:
+        search, y = self.search, self._problem.y[rows]
+        if form == at.LOGISTIC:
+            y = (y == search.random.choice(y)).astype(float)
+            sample = make_sample(
+                search.matrix[:, rows], y, basis=np.array([[np.full(len(y), 0.5), 4 * y - 2]])
+            )
+        else:
+            sample = make_sample(search.matrix[:, rows], y, class_count=len(self._problem.classes))
+        start = search.start(_STARTS[form])
+        assert start is not None
+        return Island(
+            search.language,
+            start,
+            form,
+            sample,
+            search.seed(),
+            size_price=0.008,
+            max_size=31,
+            pace=_SHARES[form],
+        )
+
+    def _looks_exact(self, island: Island) -> bool:
+        cuts = 5 * len(self._problem.classes) if island.form == at.BANDS else 2
+        return island.best_loss * len(island.sample.target) <= cuts + 0.1
+
+    def _harvest(self, island: Island, count: int) -> None:
+        """Turn an island's best few into rules on all the judging rows."""
+        front = sorted(island.front(), key=lambda best: best[1] * len(island.sample.target) + 2 * best[0])
+        for rank, (length, _, genome) in enumerate(front):
+            if (rank >= count and length > 5) or self.search.is_solved:
+                continue
+            individual = island.express(genome)
+            if (expression := individual.expression) in self._tried:
+                continue
+            self._tried.add(expression)
+            if island.form == at.SPLIT:
+                self._conditions.append(self._followed_by((), expression, individual.has_cuts))
+                self._keep(self._conditions[-1])
+                continue
+            if island.form == at.LOGISTIC:
+                expression = weighted_sum(
+                    Number(0.0), operands(expression, "+", "-"), [*individual.weights[1:]]
+                )
+            rough = bands(expression, self._problem)
+            if island.form == at.BANDS:
+                self._keep(rough, final=False)
+            if rough.nats < min(found.cost() for found in self.search.found) + 0.03 * len(self._problem):
+                tune = rough.wrong < _LAWLIKE * len(self._problem)
+                if tune or island.form == at.BANDS:
+                    self._keep(best_bands_of(expression, self._problem, tune=tune))
+
+    def _extend(self, era: Era) -> None:
+        """Add rules to the best single one, each evolved on the rows that the earlier ones leave."""
+        search, problem = self.search, self._problem
+        best = min(self._conditions, key=lambda rules: rules.cost, default=None)
+        self._conditions = []
+        conditions = best.head.expressions if best else ()
+        while best and best.wrong and 0 < len(conditions) < MAX_RULES:
+            left = np.flatnonzero(best.head.fired(problem.columns)[: search.seen] == len(conditions))
+            if len(left) < 4 or np.ptp(problem.y[left]) == 0:
+                return
+            islands = [self._island(at.SPLIT, search.draw(left, era.rows)) for _ in range(2)]
+            longer = [
+                self._followed_by(conditions, individual.expression, individual.has_cuts)
+                for island in search.evolve(islands, era.rounds[0])
+                for individual in [island.express(genome) for _, _, genome in list(island.front())[:6]]
+            ]
+            winner = min(longer, key=lambda rules: rules.cost, default=best)
+            if winner.cost >= best.cost:
+                return
+            best, conditions = winner, winner.head.expressions
+            self._keep(best)
+
+    def _followed_by(
+        self, earlier: tuple[Expression, ...], condition: Expression, has_cuts: bool
+    ) -> RuleList:
+        """The list with one more rule, which takes the purer side of the condition."""
+        problem = self._problem
+        condition = self._tidy(condition)
+        options = [rule_list([*earlier, side], problem) for side in (condition, negated(condition))]
+        rules = max(options, key=lambda option: _purity(option, len(earlier)))
+        return settled(rules, problem) if has_cuts else rules
+
+    def _tidy(self, node: Expression) -> Expression:
+        if isinstance(node, Apply) and node.op == "not":
+            return negated(self._tidy(node.args[0]))
+        if isinstance(node, Apply) and is_condition(node):
+            return Apply(node.op, tuple(map(self._tidy, node.args)))
+        return min(rewritings(node, self._problem.is_positive)[0], node, key=size) if size(node) > 2 else node
+
+    def _keep(self, rules: RuleList, *, final: bool = True) -> None:
+        if rules.wrong or final:
+            rows = len(self._problem)
+            # No mistake on a few rows can be luck, unless the rules are much shorter than the labels.
+            exact = not rules.wrong and rules.price < 0.6 * self.search.found[0].nats
+            lawlike = rules.wrong < _LAWLIKE * rows
+            self.search.found.append(
+                Candidate(
+                    rules.head,
+                    rules.nats,
+                    rules.price,
+                    has_cuts=self.search.is_default,
+                    is_lawlike=lawlike,
+                    is_exact=exact,
+                )
+            )
+
+
+def _purity(rules: RuleList, place: int) -> float:
+    """Of the rule at a place. Between equals, the rule for the later class ("yes", 1) reads best."""
+    listed = rules.head.rules
+    if place + 1 >= len(listed):
+        return 0.0
+    return round(max(listed[place].chances), 2) + 1e-3 * listed[place].outcome / len(listed[place].chances)

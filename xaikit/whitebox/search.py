@@ -1,0 +1,130 @@
+"""`discover`: from a table to a white box."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from xaikit.errors import XaikitError
+from xaikit.progress import Progress, silent
+from xaikit.whitebox import laws, rules
+from xaikit.whitebox.bnf import load_grammar
+from xaikit.whitebox.choosing import FrontModel, assemble, choose, constant, pareto_front
+from xaikit.whitebox.effort import Candidate, Mapper, OutOfTime, Search
+from xaikit.whitebox.island import load_kernels
+from xaikit.whitebox.knowledge import Knowledge, load_knowledge
+from xaikit.whitebox.language import bind
+from xaikit.whitebox.model import WhiteBox
+from xaikit.whitebox.problem import Problem, Task, pose
+from xaikit.whitebox.sums import SumSearch
+
+JUDGING_ROWS = 4000
+_SEEN_SHARE = 0.8
+_STAGE = "Evolving a white box"
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    model: WhiteBox
+    is_exact: bool
+    """Whether the model is a law that holds to rounding, on all rows but a few exceptions."""
+    seconds: float
+    """Without compiling."""
+    stopped: str | None
+    """"time" or "interrupt" if the search was cut short, and the model is the best so far."""
+    _problem: Problem
+    _candidates: tuple[Candidate, ...]
+
+    @cached_property
+    def front(self) -> tuple[FrontModel, ...]:
+        """The models found that no smaller one equals on these rows, the smallest first."""
+        return pareto_front(self._candidates, self.model, self._problem)
+
+
+def discover(
+    X: pd.DataFrame,
+    y: np.ndarray,
+    *,
+    task: Task,
+    target: str = "y",
+    seed: int = 0,
+    grammar: str | Path | None = None,
+    knowledge: str | Path | None = None,
+    time_limit: float | None = None,
+    jobs: int | None = None,
+    effort: float = 1.0,
+    progress: Progress = silent,
+) -> Discovery:
+    """Evolve a readable model of `y`: a law if there is one, and else rules or a short weighted sum.
+
+    The budget is a number of formulas, scaled by `effort`, so one seed gives one model for any `jobs`.
+    `time_limit`, in seconds, and Ctrl-C stop the search early and keep the best model so far.
+    """
+    if not effort > 0 or not (time_limit is None or time_limit > 0):
+        raise XaikitError("the time limit and the effort must be above 0")
+    known = Knowledge() if knowledge is None else load_knowledge(knowledge, list(X.columns))
+    whole = pose(X, y, task, known)
+    parsed = load_grammar(grammar or "default", whole.names)
+    language = bind(parsed, whole)
+    is_default = str(grammar or "default") == "default"
+    if not is_default and language.first_rule not in language.starts:
+        raise XaikitError(f"{grammar}: {language.first_rule} derives no finite expression from this table")
+    load_kernels(progress)
+    began = time.monotonic()
+    random = np.random.default_rng(seed % (1 << 64))
+    judging = whole.take(random.permutation(len(whole))[:JUDGING_ROWS])
+    seen = len(judging) if len(judging) < 40 else int(_SEEN_SHARE * len(judging))
+    stopped = None
+    with _threads(jobs) as mapper:
+        deadline = began + (time_limit or math.inf)
+        search = Search(
+            judging, seen, language, is_default, random, mapper, deadline, effort, [constant(judging)]
+        )
+        try:
+            if language.leaves and np.ptp(judging.y) > 0:
+                _run(search, progress)
+        except (OutOfTime, KeyboardInterrupt) as stop:
+            stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
+    chosen = choose(search.found)
+    whole = replace(whole, target=target)
+    model = assemble(chosen, whole, refit=len(whole) > len(judging))
+    progress(_STAGE, 1.0)
+    return Discovery(model, chosen.is_exact, time.monotonic() - began, stopped, whole, tuple(search.found))
+
+
+def _run(search: Search, progress: Progress) -> None:
+    """A quick look for a law, then a weighted sum, then a longer look if a law seems near."""
+    kind = rules if search.problem.classes else laws
+    exact = rules.RuleSearch(search) if search.problem.classes else laws.LawSearch(search)
+    progress(_STAGE, 0.0)
+    exact.run(kind.FIRST_ERAS)
+    if search.is_solved:
+        return
+    progress(_STAGE, 0.3)
+    if not (search.problem.classes and search.language.is_logical):
+        SumSearch(search).run()
+    progress(_STAGE, 0.6)
+    if any(candidate.is_lawlike for candidate in search.found) or not choose(search.found).terms:
+        exact.run(kind.LATER_ERAS)
+
+
+@contextmanager
+def _threads(jobs: int | None) -> Iterator[Mapper]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    jobs = cores if jobs is None or jobs < 1 else jobs
+    if jobs == 1:
+        yield map
+        return
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)

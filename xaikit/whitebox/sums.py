@@ -1,0 +1,143 @@
+"""For tables that hide no law: a short weighted sum of terms, each evolved against what the others miss."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from xaikit.whitebox.algebra import rewritings
+from xaikit.whitebox.calibration import numbers, round_jointly, with_numbers
+from xaikit.whitebox.effort import Candidate, Search
+from xaikit.whitebox.expression import Apply, Expression, Number, apply, size
+from xaikit.whitebox.island import Island, make_sample
+from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.linear import LinearFit, fit_linear
+from xaikit.whitebox.parts import Formula, Head, Scores
+from xaikit.whitebox.prices import EFFECTIVE_ROWS, price
+from xaikit.whitebox.problem import Problem
+
+MAX_TERMS = 8
+THRIFT = 0.4
+"""A sum is meant to predict, not to be true, so it pays only this share of its price."""
+
+_ROWS = 1500
+_BIRTHS = 5000
+_MAX_LEVERAGE = 0.3  # of a term's variance on a single row
+
+
+@dataclass(frozen=True)
+class _Sum:
+    terms: tuple[Expression, ...]
+    fit: LinearFit
+    nats: float
+    price: float
+
+    @property
+    def cost(self) -> float:
+        return self.nats + THRIFT * self.price
+
+
+class SumSearch:
+    def __init__(self, search: Search) -> None:
+        self._search, self._problem = search, search.problem
+        self._values: dict[Expression, np.ndarray] = {}
+        self._elite: list[np.ndarray] = []
+
+    def run(self) -> None:
+        if not self._search.start("<term>"):
+            return
+        current = self._fitted(())
+        for _ in range(2):
+            while len(current.terms) < MAX_TERMS and (longer := self._longer(current)).cost < current.cost:
+                current = self._keep(longer)
+            for term in current.terms:  # an early choice may not suit the later ones
+                others = self._fitted(tuple(t for t in current.terms if t != term), current)
+                if (better := self._longer(others)).cost < current.cost - 0.01:
+                    current = self._keep(better)
+
+    def _longer(self, base: _Sum) -> _Sum:
+        """The best of `base` and `base` with one more term."""
+        search, start = self._search, self._search.start("<term>")
+        assert start is not None
+        islands = []
+        for _ in range(2):
+            rows = search.draw(np.arange(search.seen), _ROWS)
+            sample = make_sample(search.matrix[:, rows], self._problem.y[rows], basis=base.fit.basis(rows))
+            island = Island(
+                search.language, start, at.TERM, sample, search.seed(), size_price=1 / len(rows), max_size=9
+            )
+            for genome in self._elite[-40:]:
+                island.adopt(genome)
+            islands.append(island)
+        offers: dict[Expression, float] = {}
+        basis = base.fit.basis(np.arange(len(self._problem)))
+        for island in search.evolve(islands, _BIRTHS):
+            for _, _, genome in list(island.front()):
+                self._elite.append(genome.copy())
+                term = self._tidy(island.express(genome).expression)
+                if term not in base.terms and self._is_sound(term):
+                    offers[term] = THRIFT * self._price((term,)) - self._gain(term, basis)
+        best = sorted(offers, key=offers.__getitem__)[: 3 if self._problem.classes else 1]
+        return min([base, *(self._fitted((*base.terms, term), base) for term in best)], key=lambda s: s.cost)
+
+    def _tidy(self, term: Expression) -> Expression:
+        """Simplified, and with its cuts rounded while it stays nearly the same."""
+        problem = self._problem
+        values = problem.columns.of(term)
+        for digits in (2, 3, 4) if numbers(term) else ():
+            rounded = with_numbers(term, [float(f"{number:.{digits}g}") for number in numbers(term)])
+            with np.errstate(all="ignore"):
+                if np.var(problem.columns.of(rounded) - values) <= 0.01 * np.var(values):
+                    term = rounded
+                    break
+        return min(rewritings(term, problem.is_positive)[0], term, key=size) if size(term) > 2 else term
+
+    def _is_sound(self, term: Expression) -> bool:
+        values = self._values[term] = self._problem.columns.of(term)
+        if not (np.abs(values) < 1e100).all() or np.ptp(values) == 0:
+            return False
+        squares = (values - values.mean()) ** 2
+        return size(term) == 1 or squares.max() < _MAX_LEVERAGE * squares.sum()
+
+    def _gain(self, term: Expression, basis: np.ndarray) -> float:
+        weighted = basis[:, 0] * (self._values[term] - self._values[term].mean())
+        products = np.einsum("okr,or->ok", basis[:, 1:], weighted)
+        whole = (weighted**2).sum(axis=1)
+        novel = np.maximum(whole - (products[:, 1:] ** 2).sum(axis=1), 1e-9 * whole + 1e-300)
+        return float((products[:, 0] ** 2 / novel).sum()) / 2 * min(1, EFFECTIVE_ROWS / len(self._problem))
+
+    def _price(self, terms: tuple[Expression, ...]) -> float:
+        weights = len(terms) * max(1, len(self._problem.classes) - 1)
+        return (
+            price(terms, self._problem.leaf_count)
+            + weights * math.log(min(len(self._problem), EFFECTIVE_ROWS)) / 2
+        )
+
+    def _fitted(self, terms: tuple[Expression, ...], near: _Sum | None = None) -> _Sum:
+        start = near.fit.weights if near and terms[:-1] == near.terms else None
+        fit = fit_linear([self._values[term] for term in terms], self._problem, start)
+        return _Sum(terms, fit, fit.nats * min(len(self._problem), EFFECTIVE_ROWS), self._price(terms))
+
+    def _keep(self, total: _Sum) -> _Sum:
+        head = sum_head(total.terms, total.fit, self._problem)
+        self._search.found.append(Candidate(head, total.nats, total.price, terms=total.terms))
+        return total
+
+
+def sum_head(terms: tuple[Expression, ...], fit: LinearFit, problem: Problem) -> Head:
+    """The fit as a formula or as scores, with its weights rounded."""
+    free = fit.weights[1:] if problem.classes else fit.weights
+    unscale = np.kron(np.eye(len(free)), fit.unscale)
+    covariance = unscale @ np.linalg.inv(fit.precision) @ unscale.T * max(1, len(problem) / EFFECTIVE_ROWS)
+    weights = round_jointly((unscale @ free.ravel())[::-1], covariance[::-1, ::-1], strict=False)[::-1]
+    sums = tuple(_written(row.tolist(), terms) for row in weights.reshape(free.shape))
+    return Scores((Number(0.0), *sums)) if problem.classes else Formula(sums[0])
+
+
+def _written(weights: list[float], terms: tuple[Expression, ...]) -> Expression:
+    total: Expression = Number(weights[0])
+    for weight, term in zip(weights[1:], terms, strict=True):
+        if weight:
+            weighted = term if abs(weight) == 1 else Apply("*", (Number(abs(weight)), term))
+            total = apply("+" if weight > 0 else "-", total, weighted)
+    return total
