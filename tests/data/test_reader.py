@@ -65,8 +65,9 @@ def test_a_file_as_people_save_it_gives_the_clean_result(read, text):
     pd.testing.assert_frame_equal(read(text), EXPECTED)
 
 
-def test_a_workbook_with_a_title_gives_the_clean_result(tmp_path):
+def test_a_workbook_with_notes_and_a_title_gives_the_clean_result(tmp_path):
     with pd.ExcelWriter(tmp_path / "table.XLSX", engine="openpyxl") as book:
+        pd.DataFrame({"Notes": ["Masses are in grams."]}).to_excel(book, sheet_name="Notes", index=False)
         EXPECTED.to_excel(book, index=False, startrow=2, startcol=1)
         book.sheets["Sheet1"]["A1"] = "Survey"
     pd.testing.assert_frame_equal(read_table(tmp_path / "table.XLSX"), EXPECTED)
@@ -98,6 +99,7 @@ def test_parquet_types_become_plain_columns(tmp_path):
         (",a\n0,x\n1,y\n", {"Unnamed: 0": [0, 1], "a": ["x", "y"]}),
         ("land,2019,2020\nx,1.5,2\n", {"land": ["x"], "2019": [1.5], "2020": [2]}),
         ('<script>,"a""b"\n=1+1,"x\ny"\n', {"<script>": ["=1+1"], 'a"b': ["x\ny"]}),
+        ("a,b\n(1.5),2-\n3,4\n", {"a": [-1.5, 3], "b": [-2, 4]}),
         ("a,b\n1|2|3,x\n4|5|6,y\n", {"a": ["1|2|3", "4|5|6"], "b": ["x", "y"]}),
         ("a,b\np;q;r,x\ns;t;u,y\n", {"a": ["p;q;r", "s;t;u"], "b": ["x", "y"]}),
     ],

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +69,9 @@ class _Column:
 
 def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: str) -> pd.DataFrame:
     """Give each column of stripped text (null where empty) the type that all its cells fit."""
-    done = {name: numbers for name, text in cells.items() if (numbers := _plain_numbers(text)) is not None}
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        plain = zip(cells, pool.map(_plain_numbers, cells.values()), strict=True)
+    done = {name: numbers for name, numbers in plain if numbers is not None}
     rest = [_distinct(name, text, lines) for name, text in cells.items() if name not in done]
     digits = {column.name: _digits(column.values) for column in rest}
     marks = {name: _decimal_marks(texts) for name, texts in digits.items()}
@@ -128,8 +131,11 @@ def _normalized(texts: pd.Series, form: str) -> pd.Series:
 
 
 def _digits(values: pd.Series) -> pd.Series:
-    """The texts in plain digits, without a unit that they all share."""
+    """The texts in plain digits, with accountants' (5) and 5- as -5, and without a unit that all share."""
     texts = _normalized(values, "NFKC").str.replace("−", "-")
+    if not texts.str.startswith("(").all():
+        texts = texts.str.replace(r"^\(([$€£¥]?[\d.,]+)\)$", r"-\1", regex=True)
+    texts = texts.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     if found := len(texts) and _UNIT.fullmatch(texts.iloc[0]):
         unit = found["before"] or found["after"]
         if (

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ from statistics import median_high
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineSheet, CalamineWorkbook
 
 from xaikit.data import limits
 from xaikit.errors import XaikitError
@@ -46,18 +46,26 @@ def text_grid(path: Path) -> Grid:
 
 
 def workbook_grid(path: Path) -> Grid:
-    """The first sheet that holds anything."""
     limits.check_bytes(path.stat().st_size, limits.MAX_WORKBOOK_BYTES)
     with CalamineWorkbook.from_path(path) as book:
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
-        if sheet is None:
-            raise XaikitError("the workbook is empty")
+        sheet = _data_sheet(book)
         limits.check_size(sheet.height, sheet.width)
         rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     start = _header_row(rows[:_HEAD_LINES])
     columns = [pa.chunked_array([cells[1:]], pa.string()) for cells in zip(*rows[start:], strict=True)]
     return Grid(rows[start], start + 1, columns, np.arange(start + 1, len(rows)) + 1)
+
+
+def _data_sheet(book: CalamineWorkbook) -> CalamineSheet:
+    """The first sheet with a table. A single column or row counts as notes when a table follows."""
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+    largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    first = next((sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1), largest)
+    if first is not largest:
+        raise XaikitError(
+            f"sheets {first.name!r} and {largest.name!r} both hold a table; save one on its own"
+        )
+    return first
 
 
 def _cell_text(cell: object) -> str:
@@ -91,7 +99,7 @@ def _filled(row: Sequence[str]) -> int:
 def _header_row(rows: Sequence[Sequence[str]]) -> int:
     """The first row that spans the table. Titles, notes and group names above it fill few cells."""
     if not any(map(_filled, rows)):
-        raise XaikitError(f"the first {len(rows)} rows are empty")
+        raise XaikitError(f"no header in the first {_HEAD_LINES} rows")
     usual = median_high([_filled(row) for row in rows if _filled(row)])
     for number, (row, below) in enumerate(zip(rows, [*rows[1:], []], strict=True)):
         unnamed_index = _filled(row) == usual - 1 > 0 and not row[0].strip()
@@ -107,7 +115,24 @@ def _count_lines(path: Path) -> int:
         return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) for block in blocks)
 
 
+def _parse(path: Path, separator: str, width: int, on_ragged: Callable[..., str] | None = None) -> pa.Table:
+    names = [str(number) for number in range(width)]
+    return pyarrow.csv.read_csv(
+        path,
+        # Only a single thread can tell `on_ragged` the line's number.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=on_ragged is None, block_size=1 << 23),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
 def _cells(path: Path, separator: str, skip: int, width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The columns below the first `skip` lines, and each row's line number."""
     blank: list[int] = []
     ragged: list[pyarrow.csv.InvalidRow] = []
 
@@ -118,29 +143,18 @@ def _cells(path: Path, separator: str, skip: int, width: int) -> tuple[list[pa.C
         ragged.append(row)
         return "error"
 
-    names = [str(number) for number in range(width)]
     try:
-        table = pyarrow.csv.read_csv(
-            path,
-            # Only a single thread knows the line numbers.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=sort_out,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
+        table = _parse(path, separator, width)
     except pa.ArrowInvalid as error:
         if "invalid UTF8" in str(error):
             raise UnicodeError from error
-        if not ragged:
+        try:
+            table = _parse(path, separator, width, sort_out)
+        except pa.ArrowInvalid:
+            for row in ragged:
+                problem = f"has {row.actual_columns} of the table's {width} columns"
+                raise XaikitError(f"line {row.number} {problem}: {row.text[:60]!r}") from error
             raise
-        row = ragged[0]
-        raise XaikitError(
-            f"line {row.number} has {row.actual_columns} of the table's {width} columns: {row.text[:60]!r}"
-        ) from error
     lines = np.delete(np.arange(table.num_rows + len(blank)) + 1, np.array(blank, dtype=int) - 1)
     first = int(np.searchsorted(lines, skip, side="right"))
     return table.slice(first).columns, lines[first:]

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -82,9 +83,10 @@ def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _from_grid(grid: Grid) -> pd.DataFrame:
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        texts = pool.map(_stripped, grid.columns)
     columns = {}
-    for header, name, column in zip(grid.header, _names(grid.header), grid.columns, strict=True):
-        text = _stripped(column)
+    for header, name, text in zip(grid.header, _names(grid.header), texts, strict=True):
         # Saving through a second program can leave a last column of stray separators.
         if header.strip(" ,;") or pc.any(pc.match_substring_regex(text, "[^,;]")).as_py():
             columns[name] = text
