@@ -23,3 +23,9 @@ def listed(names: Iterable[object]) -> str:
     texts = [str(name) for name in names]
     hidden = len(texts) - _NAMES_SHOWN
     return ", ".join(texts[:_NAMES_SHOWN]) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a plugin or a model, as one line."""
+    message = " ".join(str(error).split())
+    return message if isinstance(error, XaikitError) else f"{type(error).__name__}: {message}"

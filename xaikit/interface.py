@@ -1,0 +1,97 @@
+"""What an explainer is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from xaikit.progress import Progress, silent
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from xaikit.data.table import Table
+    from xaikit.models.black_box import BlackBox
+    from xaikit.whitebox import WhiteBox
+
+Unit = Literal["contribution", "bin weight", "slope", "gradient", "importance"]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One job for an explainer. In a comparison every explainer gets the same one."""
+
+    model: BlackBox
+    """Call it on a batch shaped like `rows` to get (batch, outputs): probabilities, or one value."""
+    rows: np.ndarray
+    """What to explain: (rows, features) floats, with categories as codes and gaps as NaN; or images."""
+    outputs: np.ndarray
+    """For each row, the column of the model's output to explain."""
+    background: np.ndarray
+    """Rows that stand for "this feature is unknown". None of them is held out."""
+    features: tuple[str, ...]
+    discrete: np.ndarray
+    """For each feature, whether it is a category or a flag, with no values between its own."""
+    seed: int = 0
+    training: Table | None = None
+    """Labelled rows for explainers that learn from the data. None of them is held out."""
+    regions: np.ndarray | None = None
+    """For images, (rows, height, width): the feature that each pixel belongs to."""
+    jobs: int | None = None
+    progress: Progress = silent
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """An explainer's answer: a number for each row and feature, and what those numbers are."""
+
+    values: np.ndarray
+    unit: Unit = "contribution"
+    converted: np.ndarray | None = None
+    """The values as contributions, where they are in another unit that can be converted."""
+    base: np.ndarray | None = None
+    """For each row, the output that its contributions start from."""
+    method: str = ""
+    """How the values were computed, in a few words."""
+    deterministic: bool = False
+    """Another seed would give the same values, so the repeats can be skipped."""
+    words: Sequence[Sequence[str]] | None = None
+    """For each row, an explanation in words or rules."""
+    maps: np.ndarray | None = None
+    """For images, (rows, height, width): the values before they were pooled into regions."""
+    white_box: WhiteBox | None = None
+    """Set where the values explain a readable model of the data, in place of the black box."""
+
+    @property
+    def contributions(self) -> np.ndarray | None:
+        """The values in the unit that all explainers are compared in, if they can be had."""
+        return self.values if self.unit == "contribution" else self.converted
+
+    @property
+    def comparable(self) -> np.ndarray:
+        """Contributions where they can be had; else the values as they are."""
+        return self.values if self.contributions is None else self.contributions
+
+
+class Explainer(Protocol):
+    """Anything with this one method. It may also carry a `traits` attribute."""
+
+    def explain(self, case: Case) -> Explanation: ...
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the harness should know about an explainer. The defaults are safe for any table explainer."""
+
+    inputs: tuple[Literal["table", "image"], ...] = ("table",)
+    shares_noise: bool = True
+    """One random draw serves all rows, so intervals need several seeds and not just many rows."""
+    model_agnostic: bool = True
+    """It needs only the model's outputs, so it can explain the white box in the control run."""
+    check_rows: int = 100
+    """The number of rows for its extra runs: another seed, nearby rows and the control. 0 skips them."""
+
+
+def traits_of(explainer: Explainer) -> Traits:
+    return getattr(explainer, "traits", Traits())

@@ -1,0 +1,25 @@
+"""Spreading compiled kernels, which release the GIL, over the cores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from joblib import cpu_count
+
+Piece = TypeVar("Piece")
+Done = TypeVar("Done")
+
+
+def in_threads(work: Callable[[Piece], Done], pieces: Iterable[Piece], jobs: int | None) -> Iterator[Done]:
+    """`map`, in order. Callers cut their pieces without regard to `jobs`, so results never depend on it."""
+    workers = jobs or cpu_count()
+    if workers == 1:
+        yield from map(work, pieces)
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(work, pieces)
+
+
+def slices(total: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
