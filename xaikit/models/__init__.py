@@ -1,0 +1,1 @@
+"""The black box that explainers call, the stock models, and compiled forms of common ones."""

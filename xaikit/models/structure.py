@@ -1,0 +1,97 @@
+"""Recognises the scikit-learn models that have a compiled form."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from xaikit.models import forest, network
+from xaikit.models.black_box import BlackBox
+from xaikit.models.encoder import Encoder
+from xaikit.models.forest import Forest
+from xaikit.models.network import Network
+
+CHECKED_ROWS = 100
+
+_READERS: dict[str, Callable[[Any], Forest | Network | None]] = {
+    f"{family}{task}": reader
+    for family, reader in {
+        "DecisionTree": forest.from_averaged,
+        "RandomForest": forest.from_averaged,
+        "ExtraTrees": forest.from_averaged,
+        "GradientBoosting": forest.from_gradient_boosting,
+        "HistGradientBoosting": forest.from_histogram_boosting,
+        "MLP": network.from_mlp,
+    }.items()
+    for task in ("Classifier", "Regressor")
+} | dict.fromkeys(
+    [
+        "LinearRegression",
+        "LogisticRegression",
+        "LogisticRegressionCV",
+        "Ridge",
+        "RidgeCV",
+        "Lasso",
+        "ElasticNet",
+    ],
+    network.from_linear,
+)
+
+
+def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
+    """The model with its compiled form attached, if it has one that reproduces its outputs on `sample`."""
+    sample = sample[:CHECKED_ROWS]
+    # The readers use private attributes. If a release moves them, the plain route is slower but right.
+    with suppress(AttributeError, KeyError):
+        structure = _read(model.source)
+        if structure is not None and _input_count(model.source) == sample.shape[1]:
+            expected = model(sample)
+            outputs = expected.argmax(axis=1)
+            everything = np.tile(np.arange(sample.shape[1], dtype=np.int32), (len(sample), 1, 1))
+            found = structure.walk(sample[:, None], sample[:1], everything, outputs)[:, 0, -1]
+            if np.abs(found - expected.max(axis=1)).max() <= 1e-10 * np.abs(expected).max():
+                return replace(model, structure=structure)
+    return model
+
+
+def _input_count(model: Any) -> int:
+    first = model[0] if _kind(model) == "Pipeline" else model
+    return len(first.schema.columns) if isinstance(first, Encoder) else first.n_features_in_
+
+
+def _kind(model: Any) -> str:
+    """The class name of a scikit-learn object. A subclass may predict differently, so it has none."""
+    return type(model).__name__ if type(model).__module__.startswith("sklearn.") else ""
+
+
+def _read(model: Any) -> Forest | Network | None:
+    kind = _kind(model)
+    if kind == "Pipeline":
+        *steps, last = (step for _, step in model.steps)
+        structure = _read(last)
+        for step in reversed(steps):
+            structure = _preceded_by(step, structure) if isinstance(structure, Network) else None
+        return structure
+    if kind == "TransformedTargetRegressor" and _kind(model.transformer_) == "StandardScaler":
+        inner, (scale, shift) = _read(model.regressor_), _affine(model.transformer_)
+        return inner.rescaled(1 / scale[0], -shift[0] / scale[0]) if isinstance(inner, Network) else None
+    if kind not in _READERS or (not hasattr(model, "classes_") and _has_several_targets(model)):
+        return None
+    return _READERS[kind](model)
+
+
+def _has_several_targets(model: Any) -> bool:
+    return getattr(model, "n_outputs_", 1) > 1 or len(np.atleast_2d(getattr(model, "coef_", 0))) > 1
+
+
+def _preceded_by(step: Any, inner: Network) -> Network | None:
+    if isinstance(step, Encoder):
+        return replace(inner, cells=step.cells)
+    return inner.after(*_affine(step)) if _kind(step) == "StandardScaler" else None
+
+
+def _affine(scaler: Any) -> tuple[np.ndarray, np.ndarray]:
+    scale = 1 / scaler.scale_ if scaler.with_std else np.ones(scaler.n_features_in_)
+    return scale, -scaler.mean_ * scale if scaler.with_mean else np.zeros_like(scale)
