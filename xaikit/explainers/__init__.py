@@ -1,0 +1,1 @@
+"""The built-in explainers, one to a file."""

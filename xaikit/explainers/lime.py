@@ -1,0 +1,93 @@
+"""LIME (Ribeiro, Singh and Guestrin, 2016) on tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xaikit.errors import XaikitError
+from xaikit.explainers.bins import Bins, bin_columns, own_share
+from xaikit.explainers.ridge import weighted_ridge
+from xaikit.interface import Case, Explanation, Traits
+
+
+@dataclass(frozen=True)
+class Lime:
+    """Each value is the weight of "this feature stays in the row's bin" in a local linear fit.
+
+    The values are those of the lime library, seeded anew for each row and asked for every feature.
+    Its random neighbourhood does not depend on the row, so here the model is called on it only once.
+
+        xaikit.explain(model, rows, explainer="lime:samples=20000", background=X_train)
+    """
+
+    samples: int = 5000
+    kernel_width: float | None = None
+    """By default 0.75 × √features."""
+    num_features: int | None = None
+    """Let the library choose this many features; the others get 0."""
+    discretize: bool = True
+    """If false, the library's own sampler runs, and the values are slopes per standard deviation."""
+
+    traits: ClassVar = Traits()
+
+    def __post_init__(self) -> None:
+        if self.samples < 2 or any(x is not None and x <= 0 for x in (self.kernel_width, self.num_features)):
+            raise XaikitError(
+                "lime needs samples of at least 2, and a positive kernel_width and num_features"
+            )
+
+    def closeness(self, features: int) -> float:
+        """The factor by which a sample's weight shrinks for each feature outside the row's bin."""
+        return float(np.exp(-0.5 / (self.kernel_width or 0.75 * np.sqrt(features)) ** 2))
+
+    def explain(self, case: Case) -> Explanation:
+        if not self.discretize:
+            from xaikit.explainers.lime_slopes import slopes
+
+            return slopes(case, self.samples, self.kernel_width, self.num_features)
+        features = len(case.features)
+        columns = bin_columns(case.background, case.discrete)
+        sample_bins, points = _neighbourhood(columns, self.samples, case.seed)
+        answers = case.model(np.vstack([points[:1], points])).T.copy()
+        own_answers = case.model(case.rows)
+        row_bins = np.column_stack([bins.locate(case.rows[:, j]) for j, bins in enumerate(columns)])
+        weight_by_misses = self.closeness(features) ** np.arange(features + 1)
+        fit = weighted_ridge if self.num_features is None else _selecting_fit(self.num_features, case.seed)
+        values = np.empty(case.rows.shape)
+        for row, (own, output) in enumerate(zip(row_bins.astype(np.int32), case.outputs, strict=True)):
+            same = sample_bins == own[:, None]
+            # The first sample is the row itself.
+            same[:, 0], answers[output, 0] = True, own_answers[row, output]
+            weights = weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
+            values[row] = fit(same, answers[output], weights)
+            case.progress("local fits", (row + 1) / len(values))
+        converted = values * (1 - own_share(columns, case.rows))
+        return Explanation(values, "bin weight", converted, method=f"{self.samples:,} samples, quartile bins")
+
+
+def _neighbourhood(columns: list[Bins], samples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Bins as (features, samples), and all points but the first, drawn in the library's own order."""
+    random = np.random.RandomState(seed)
+    drawn = np.array([random.choice(len(bins.share), samples, p=bins.share) for bins in columns], np.int32)
+    points = np.empty((len(columns), samples - 1))
+    for j, bins in enumerate(columns):
+        wide, at = bins.has_width(drawn[j, 1:]), np.zeros(samples - 1)
+        at[wide] = random.uniform(size=wide.sum())
+        points[j] = bins.quantile(drawn[j, 1:], at)
+    return drawn, points.T
+
+
+def _selecting_fit(count: int, seed: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+    from lime.lime_base import LimeBase
+
+    selector = LimeBase(kernel_fn=None, random_state=seed)
+
+    def fit(same: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        chosen = selector.feature_selection(same.T.astype(float), targets, weights, count, "auto")
+        values = np.zeros(len(same))
+        values[chosen] = weighted_ridge(same[chosen], targets, weights)
+        return values
+
+    return fit

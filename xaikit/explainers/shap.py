@@ -1,0 +1,42 @@
+"""SHAP (Lundberg and Lee, 2017): interventional Shapley values."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from xaikit.errors import XaikitError
+from xaikit.interface import Case, Explanation, Traits
+from xaikit.shapley.interventional import PERMUTATIONS, shapley_values
+
+
+@dataclass(frozen=True)
+class Shap:
+    """Each value is a feature's fair share of the gap between the row's output and the background's.
+
+    The values are exact for forests and for up to ten features, and sampled otherwise.
+
+        xaikit.explain(model, rows, explainer="shap", background=X_train[:100])
+    """
+
+    permutations: int = PERMUTATIONS
+    """Where values are sampled, the number of feature orders for each row."""
+
+    traits: ClassVar = Traits(shares_noise=False)
+
+    def __post_init__(self) -> None:
+        if self.permutations < 1:
+            raise XaikitError("shap needs at least one permutation")
+
+    def explain(self, case: Case) -> Explanation:
+        found = shapley_values(
+            case.model,
+            case.rows,
+            case.outputs,
+            case.background,
+            seed=case.seed,
+            permutations=self.permutations,
+            jobs=case.jobs,
+            progress=case.progress,
+        )
+        base = case.model(case.background).mean(axis=0)[case.outputs]
+        exact = found.method != "sampled permutations"
+        return Explanation(found.values, base=base, method=found.method, deterministic=exact)

@@ -1,0 +1,71 @@
+"""KernelSHAP, run by the shap library."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xaikit.errors import XaikitError
+from xaikit.interface import Case, Explanation, Traits
+
+
+@dataclass(frozen=True)
+class KernelShap:
+    """Shapley values from a weighted regression on sampled coalitions.
+
+    The library's default of zeroing all but ten features is turned off.
+    """
+
+    samples: int | None = None
+    """The number of coalitions for each row; by default the library's 2 × features + 2048."""
+
+    traits: ClassVar = Traits(shares_noise=False, check_rows=15)
+
+    def __post_init__(self) -> None:
+        if self.samples is not None and self.samples < 2:
+            raise XaikitError("shap-kernel needs samples of at least 2")
+
+    def explain(self, case: Case) -> Explanation:
+        features = len(case.features)
+        samples = self.samples or 2 * features + 2048
+        # The library takes values within 1e-8 of each other as equal, so it is shown only their ranks.
+        table = np.vstack([case.background, case.rows])
+        ordered = np.sort(table, axis=0)
+        ranks = np.column_stack([ordered[:, j].searchsorted(table[:, j]) for j in range(features)])
+        background, rows = np.split(ranks.astype(float), [len(case.background)])
+        values = np.empty(rows.shape)
+        with _library_seeded(case.seed):
+            from shap import KernelExplainer
+
+            for row, output in enumerate(case.outputs):
+
+                def predict(points: np.ndarray, output: int = output) -> np.ndarray:
+                    return case.model(np.take_along_axis(ordered, points.astype(np.intp), axis=0))[:, output]
+
+                library = KernelExplainer(predict, background)
+                values[row] = library.shap_values(rows[row], nsamples=samples, l1_reg=False, silent=True)
+                case.progress("coalitions", (row + 1) / len(rows))
+        complete = 2**features - 2 <= samples
+        return Explanation(
+            values,
+            base=case.model(case.background).mean(axis=0)[case.outputs],
+            method="exact, from every coalition" if complete else f"{samples:,} sampled coalitions",
+            deterministic=complete,
+        )
+
+
+@contextmanager
+def _library_seeded(seed: int) -> Iterator[None]:
+    """The library draws from NumPy's global generator, and logs advice that does not apply here."""
+    logger = logging.getLogger("shap")
+    state, level = np.random.get_state(), logger.level  # noqa: NPY002
+    np.random.seed(seed)  # noqa: NPY002
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
+        logger.setLevel(level)

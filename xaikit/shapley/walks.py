@@ -1,0 +1,52 @@
+"""How features are removed: walks from a background row towards a row, one feature at a time."""
+
+import numpy as np
+
+from xaikit.models.black_box import BATCH_CELLS, BlackBox
+from xaikit.threads import slices
+
+WALK_STEPS = 1 << 17
+
+
+def walk(
+    model: BlackBox, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
+) -> np.ndarray:
+    """The explained output at every point of every walk, as (rows, pairs, steps + 1).
+
+    A walk starts at `removed[pair]`. Each step switches the feature `toggles[row, pair, step]` to its
+    value in `kept[row, pair]`, or back. An axis of length 1 in `kept` or `toggles` serves all.
+    """
+    toggles = np.ascontiguousarray(toggles, dtype=np.int32)
+    if model.structure is not None:
+        return model.structure.walk(kept, removed, toggles, outputs)
+    rows, (pairs, features), points = len(kept), removed.shape, toggles.shape[2] + 1
+    shared = _kept_masks(toggles[0], features) if toggles.shape[:2] == (1, 1) else None
+    kept = np.broadcast_to(kept, (rows, pairs, features))
+    toggles = np.broadcast_to(toggles, (rows, pairs, points - 1))
+    found = np.empty((rows, pairs, points))
+    for piece in slices(rows * pairs, BATCH_CELLS // (points * features)):
+        row, pair = np.divmod(np.arange(piece.start, piece.stop), pairs)
+        masks = _kept_masks(toggles[row, pair], features) if shared is None else shared
+        # Column by column is the long way through memory for NumPy, and what DataFrames store.
+        batch = np.where(masks, kept[row, pair].T[:, :, None], removed[pair].T[:, :, None])
+        answers = model.evaluate(batch.reshape(features, -1).T).reshape(len(row), points, -1)
+        found[row, pair] = answers[np.arange(len(row)), :, outputs[row]]
+    return found
+
+
+def row_pieces(model: BlackBox, rows: int, points_per_row: int) -> list[slice]:
+    """Runs of rows whose walks fit in a bounded amount of memory."""
+    return slices(rows, WALK_STEPS // (points_per_row * max(len(model.classes) - 1, 1)))
+
+
+def usable_jobs(model: BlackBox, jobs: int | None) -> int | None:
+    """Only compiled forms are run in threads: a user's model may not be safe in them."""
+    return jobs if model.structure is not None else 1
+
+
+def _kept_masks(toggles: np.ndarray, features: int) -> np.ndarray:
+    """(features, walks, points): whether the feature holds its kept value there."""
+    walks, steps = toggles.shape
+    switches = np.zeros((features, walks, steps + 1), dtype=bool)
+    switches[toggles, np.arange(walks)[:, None], np.arange(1, steps + 1)] = True
+    return np.logical_xor.accumulate(switches, axis=2)
