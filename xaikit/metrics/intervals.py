@@ -1,0 +1,68 @@
+"""How sure a mean over the explained rows is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score for each row and, where rows share their noise, the same under other seeds."""
+
+    rows: np.ndarray
+    reruns: np.ndarray | None = None
+    """(seeds, the first few rows)"""
+
+    def __sub__(self, other: "Scores") -> "Scores":
+        """The paired difference, on the rows that both have."""
+        rows = min(len(self.rows), len(other.rows))
+        difference = self.rows[:rows] - other.rows[:rows]
+        noisy = [scores.reruns for scores in (self, other) if scores.reruns is not None]
+        if not noisy:
+            return Scores(difference)
+        seeds, few = min(len(runs) for runs in noisy), min(rows, *(runs.shape[1] for runs in noisy))
+        a, b = (s.rows[:few] if s.reruns is None else s.reruns[:seeds, :few] for s in (self, other))
+        return Scores(difference, a - b)
+
+    def estimate(self, bounds: tuple[float, float] | None = None, level: float = 0.95) -> Estimate:
+        """The mean, with an interval for the mean over all rows and seeds.
+
+        Scores with `bounds` get Wilson's interval at their effective sample size, which stays honest
+        where nearly every row scores the same.
+        """
+        mean, count = float(self.rows.mean()), len(self.rows)
+        if count < 2:
+            return Estimate(mean, *(bounds or (-np.inf, np.inf)))
+        from_rows, from_seed, seeds = self.rows.var(ddof=1) / count, 0.0, 2
+        if self.reruns is not None and self.reruns.shape[1] > 1:
+            runs = np.vstack([self.rows[: self.reruns.shape[1]], self.reruns])
+            seeds, few = runs.shape
+            residual = runs - runs.mean(axis=0) - runs.mean(axis=1, keepdims=True) + runs.mean()
+            within = (residual**2).sum() / ((seeds - 1) * (few - 1))
+            from_seed = max(runs.mean(axis=1).var(ddof=1) - within / few, 0.0)
+        variance = from_rows + from_seed
+        seed_share = from_seed / variance if variance else 0.0
+        freedom = 1 / ((1 - seed_share) ** 2 / (count - 1) + seed_share**2 / (seeds - 1))  # Satterthwaite
+        t = float(stdtrit(freedom, (1 + level) / 2))
+        if bounds is None:
+            return Estimate(mean, mean - t * float(np.sqrt(variance)), mean + t * float(np.sqrt(variance)))
+        floor, span = bounds[0], bounds[1] - bounds[0]
+        share = min(max((mean - floor) / span, 0.0), 1.0)
+        widest = share * (1 - share)
+        pull = t**2 * (variance / span**2 / widest if widest > 1e-12 else 1 / count)
+        centre, half = (share + pull / 2) / (1 + pull), np.sqrt(pull * widest + pull**2 / 4) / (1 + pull)
+        low, high = (float(floor + span * np.clip(end, 0, 1)) for end in (centre - half, centre + half))
+        return Estimate(mean, min(low, mean), max(high, mean))
+
+
+def resamples(rows: int, seed: int, count: int = 1000) -> np.ndarray:
+    """(count, rows): the weight of each row in each bootstrap sample."""
+    return np.random.default_rng(seed).multinomial(rows, np.full(rows, 1 / rows), count) / rows
