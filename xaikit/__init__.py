@@ -7,7 +7,19 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `xaikit --help` does not wait for NumPy.
 _HOMES = {
+    "AgreementMetric": "xaikit.metrics.agreement",
+    "Case": "xaikit.interface",
+    "Entry": "xaikit.hookspecs",
+    "Explainer": "xaikit.interface",
+    "Explanation": "xaikit.interface",
+    "Result": "xaikit.result",
+    "Table": "xaikit.data.table",
+    "Traits": "xaikit.interface",
     "XaikitError": "xaikit.errors",
+    "compare": "xaikit.harness.compare",
+    "explain": "xaikit.harness.explain",
+    "hookimpl": "xaikit.hookspecs",
+    "load": "xaikit.result",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,3 @@
+from xaikit.cli import main
+
+raise SystemExit(main())

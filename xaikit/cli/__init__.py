@@ -1,0 +1,49 @@
+"""The command line: each command parses its arguments and calls the Python API.
+
+A command's module has `add_parser(commands)`, and imports heavy libraries only inside its `run`.
+"""
+
+import os
+import shlex
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from typing import NoReturn
+
+from xaikit import __version__
+from xaikit.cli import compare, listing, report
+from xaikit.errors import XaikitError, unknown_name
+
+COMMANDS = (compare, report, listing)
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise XaikitError(f"{message} (see {self.prog} --help)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else list(arguments)
+    parser = _Parser(
+        prog="xaikit", description="Measure how explainers disagree, learn why, and see which to trust."
+    )
+    parser.add_argument("--version", action="version", version=f"xaikit {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for command in COMMANDS:
+        command.add_parser(commands)
+    parser.set_defaults(run=lambda _: parser.print_help(), command=shlex.join(["xaikit", *arguments]))
+    try:
+        if arguments and not arguments[0].startswith("-") and arguments[0] not in commands.choices:
+            raise unknown_name("command", arguments[0], commands.choices)
+        options = parser.parse_args(arguments)
+        return options.run(options) or 0
+    except XaikitError as error:
+        print(f"xaikit: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("xaikit: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Without this, Python fails again as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0

@@ -1,0 +1,58 @@
+"""Options and the progress bar that several commands share."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from xaikit.errors import XaikitError
+from xaikit.progress import Progress, silent
+
+
+def add_data_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--dataset", required=True, metavar="NAME|PATH", help="a name from `xaikit list`, or a file"
+    )
+    parser.add_argument("--target", metavar="COL", help="the column to predict, for a file")
+    parser.add_argument(
+        "--task", choices=["classification", "regression"], help="by default guessed from the target"
+    )
+
+
+def add_run_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="one seed gives one result (default: 0)"
+    )
+    parser.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: reports/DATASET)")
+
+
+def output_folder(out: Path | None, dataset: str) -> Path:
+    """The folder to write to, checked before the work so that none is lost to it."""
+    folder = out or Path("reports", Path(dataset).stem)
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise XaikitError(f"cannot write to {folder}: {nearest} is a file, not a folder")
+    return folder
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal's standard error; nothing in a pipe or a log."""
+    if not sys.stderr.isatty():
+        yield silent
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        # Just past 1, so that the end of a stage does not stop the clock.
+        task = bar.add_task("starting", total=1.001)
+        yield lambda stage, done: bar.update(task, description=stage, completed=done)

@@ -1,0 +1,45 @@
+"""`xaikit compare`"""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from xaikit.cli.common import add_data_options, add_run_options, output_folder, progress_bar
+
+
+def add_parser(commands: Any) -> None:
+    summary = "run several explainers on one model, and report how and why they disagree"
+    parser = commands.add_parser("compare", help=summary, description=summary)
+    add_data_options(parser)
+    parser.add_argument("--model", metavar="NAME|FILE", help="the black box (default: random-forest)")
+    parser.add_argument(
+        "--explainers", metavar="A,B,C", help="default: lime,shap,ge; options go as in lime:samples=20000"
+    )
+    parser.add_argument("--rows", type=int, metavar="N", help="held-out rows to explain (default: 100)")
+    parser.add_argument(
+        "--background", type=int, metavar="N", help="training rows to explain against (default: 100)"
+    )
+    parser.add_argument(
+        "--knowledge", type=Path, metavar="FILE", help="what is known, for the white-box search"
+    )
+    parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where a data set's files are")
+    add_run_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    folder = output_folder(options.out, options.dataset)
+    not_passed = {"run", "command", "out"}
+    given = {
+        name: value for name, value in vars(options).items() if value is not None and name not in not_passed
+    }
+    with progress_bar() as progress:
+        from xaikit.harness.compare import compare
+        from xaikit.report.terminal import print_summary
+
+        result = compare(**given, progress=progress)
+        result.data["run"]["command"] = options.command
+        progress("writing the report", 0.5)
+        report = result.save(folder)
+    print_summary(result.data)
+    print(f"\nReport: {report}")

@@ -1,0 +1,24 @@
+"""`xaikit list`"""
+
+from argparse import Namespace
+from typing import Any
+
+
+def add_parser(commands: Any) -> None:
+    summary = "list the explainers, data sets, models and metrics, with those of plugins"
+    commands.add_parser("list", help=summary, description=summary).set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    from xaikit.registry import Registry
+
+    registry = Registry.installed()
+    width = max(len(entry.name) for offers in registry.offers.values() for _, entry in offers)
+    for kind, offers in registry.offers.items():
+        print(f"{kind}s")
+        for plugin, entry in offers:
+            print(
+                f"  {entry.name:<{width}}  {entry.summary}" + ("" if plugin == "xaikit" else f" [{plugin}]")
+            )
+    for plugin, why in registry.failures.items():
+        print(f"plugin {plugin} failed to load: {why}")

@@ -1,0 +1,1 @@
+"""Runs a comparison, and gives a `Result`."""

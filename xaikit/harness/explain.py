@@ -1,0 +1,66 @@
+"""`xaikit.explain`: one explainer on the rows that the user picks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xaikit.data.schema import Schema, as_frame
+from xaikit.data.table import Table, Task
+from xaikit.errors import XaikitError
+from xaikit.harness.arguments import check_numbers
+from xaikit.harness.lineup import line_up
+from xaikit.harness.trials import run
+from xaikit.interface import Case, Explanation
+from xaikit.models.adapter import wrap
+from xaikit.progress import Progress, silent
+from xaikit.registry import Registry
+
+
+def explain(
+    model: Any,
+    rows: Any,
+    *,
+    explainer: Any = "shap",
+    background: Any,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Explanation:
+    """Explain each row's predicted class (its probability) or value.
+
+    Every row of `background` is used, so SHAP's time grows with it. `ge` learns its white box from
+    the model's predictions on the background.
+
+        xaikit.explain(model, X_test[:5], explainer="lime", background=X_train).values
+    """
+    check_numbers(seed, jobs=jobs)
+    (chosen,) = line_up([explainer], Registry.installed()).values()
+    known, asked = as_frame(background), as_frame(rows)
+    if not (hasattr(rows, "columns") or isinstance(rows, pd.Series)) or not hasattr(background, "columns"):
+        if asked.shape[1] != known.shape[1]:
+            raise XaikitError(f"the rows have {asked.shape[1]} columns, and the background {known.shape[1]}")
+        asked = asked.set_axis(known.columns, axis=1)
+    if known.empty or asked.empty:
+        raise XaikitError("the rows and the background must each hold at least one row")
+    # Both together, so that a category which only the rows have keeps its value.
+    schema = Schema.of(pd.concat([known, asked[known.columns.intersection(asked.columns)]]))
+    encoded, known_encoded = schema.encode(asked), schema.encode(known)
+    black_box = wrap(model, schema, known_encoded, given_frame=hasattr(background, "columns"))
+    task: Task = "classification" if black_box.classes else "regression"
+    training = Table("background", known, black_box.predict(known_encoded), "prediction", task, schema)
+    outputs = np.argmax(black_box(encoded), axis=1)
+    case = Case(
+        black_box,
+        encoded,
+        outputs,
+        known_encoded,
+        schema.names,
+        schema.discrete,
+        seed,
+        training,
+        None,
+        jobs,
+        progress,
+    )
+    return run(chosen, case)

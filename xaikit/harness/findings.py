@@ -1,0 +1,122 @@
+"""Turns trials and checks into the parts of a result that say why explainers differ and which to trust."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from xaikit.explainers.lime import Lime
+from xaikit.explainers.shap import Shap
+from xaikit.harness.checks import UNBOUNDED_CHECKS
+from xaikit.harness.reference import Reference
+from xaikit.harness.trials import Trial, labelled, run
+from xaikit.interface import Case
+from xaikit.metrics import ladder, verdict
+from xaikit.metrics.faithfulness import weight_on
+from xaikit.metrics.intervals import Scores
+
+CONFLICTS_NAMED = 5
+SHORTCUT_SHARE = 0.25
+
+
+def black_box_shapley(case: Case, trials: Mapping[str, Trial]) -> np.ndarray:
+    """SHAP's answer, which the ladder and the verdict need even where it was not asked for."""
+    found = (trial.explanation for trial in trials.values() if isinstance(trial.explainer, Shap))
+    return (next(found, None) or run(Shap(), labelled(case, "shap"))).values
+
+
+def ladder_records(
+    case: Case, trials: Mapping[str, Trial], shapley: np.ndarray, reference: Reference | None
+) -> dict[str, Any]:
+    """Empty unless LIME ran with its bins and all features."""
+    for name, trial in trials.items():
+        lime = trial.explainer
+        if not (isinstance(lime, Lime) and lime.discretize and lime.num_features is None):
+            continue
+        case.progress("ladder", 0.0)
+        white = None if reference is None else reference.values
+        climbed = ladder.climb(
+            case, lime.closeness(len(case.features)), trial.explanation.values, shapley, white
+        )
+        steps = climbed.steps
+        unlimited = trial.explanation.values + steps["noise"]
+        noise = [np.abs(unlimited[: len(again.values)] - again.values).mean(axis=1) for again in trial.reruns]
+        shares = climbed.shares(case.seed, np.array(noise))
+        scale = np.abs(shapley).mean() or 1.0
+        return {
+            "ladder": {step: share.mean for step, share in shares.items()},
+            "ladder_detail": {
+                "start": name,
+                "end": "shap" if reference is None else reference.name,
+                "exact": np.array_equal(*climbed.halves),
+                "steps": {
+                    step: {**asdict(shares[step]), "size": np.abs(values).mean() / scale, "values": values}
+                    for step, values in steps.items()
+                },
+            },
+        }
+    return {"ladder": {}, "ladder_detail": None}
+
+
+def check_records(checks: Mapping[str, Mapping[str, Scores]]) -> list[dict[str, Any]]:
+    return [
+        {
+            "explainer": name,
+            "check": check,
+            **asdict(scores.estimate(None if check in UNBOUNDED_CHECKS else (0, 1))),
+        }
+        for name, own in checks.items()
+        for check, scores in own.items()
+    ]
+
+
+def verdict_record(
+    case: Case,
+    trials: Mapping[str, Trial],
+    checks: Mapping[str, Mapping[str, Scores]],
+    shapley: np.ndarray,
+    reference: Reference | None,
+) -> dict[str, Any]:
+    wins = verdict.wins(checks)
+    leaders = verdict.leaders(list(checks), wins)
+    undecided: str | None
+    if len(checks) < 2:
+        undecided = "one explainer"
+    elif reference is None or reference.why_not is not None:
+        undecided = "no reference"
+    else:
+        undecided = None if leaders else "overlap"
+    conflict = row_conflict(trials)
+    return {
+        "trust": [] if undecided else leaders,
+        "cannot_tell": undecided,
+        "leaders": leaders,
+        "wins": [asdict(win) for win in wins],
+        "conflict": conflict,
+        "conflict_rows": np.argsort(-conflict, kind="stable")[
+            : min(CONFLICTS_NAMED, np.count_nonzero(conflict))
+        ],
+        "shortcut": None if reference is None else _shortcut(case, shapley, reference),
+    }
+
+
+def row_conflict(trials: Mapping[str, Trial]) -> np.ndarray:
+    """For each row, the summed gap between two explainers' contributions, averaged over the pairs."""
+    explanations = [trial.explanation for trial in trials.values()]
+    usable = [one for one in explanations if one.contributions is not None]
+    of_black_box = [one for one in usable if one.white_box is None]
+    values = [np.asarray(one.contributions) for one in (of_black_box if len(of_black_box) > 1 else usable)]
+    gaps = [np.abs(a - b).sum(axis=1) for a, b in combinations(values, 2)]
+    return np.mean(gaps, axis=0) if gaps else np.zeros(len(explanations[0].values))
+
+
+def _shortcut(case: Case, shapley: np.ndarray, reference: Reference) -> dict[str, Any] | None:
+    """The black box leans on inputs that a better model of the data does without."""
+    share = Scores(weight_on(shapley, reference.unread)).estimate((0, 1))
+    if not (reference.beats_black_box and reference.white_box.inputs and share.low > SHORTCUT_SHARE):
+        return None
+    weight = np.abs(shapley).mean(axis=0) * reference.unread
+    heavy = [case.features[j] for j in np.argsort(-weight) if weight[j] >= weight.max() / 2]
+    return {"features": heavy, **asdict(share)}

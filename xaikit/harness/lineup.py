@@ -1,0 +1,83 @@
+"""From what the user asked for to explainer objects."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+from xaikit.errors import XaikitError, describe, unknown_name
+from xaikit.interface import Case, Explainer, Explanation
+from xaikit.registry import Registry
+
+DEFAULT_EXPLAINERS = ("lime", "shap", "ge")
+
+Requests = str | Iterable[Any] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Unloadable:
+    """Stands in for a plugin that failed to load, so that it is reported like any other failure."""
+
+    error: Exception
+
+    def explain(self, case: Case) -> Explanation:
+        raise RuntimeError(f"it failed to load ({describe(self.error)})")
+
+
+def line_up(
+    requests: Requests, registry: Registry, defaults: Mapping[str, Mapping[str, Any]] | None = None
+) -> dict[str, Explainer]:
+    """Explainers by label. A request is "name", "name:option=value:..." or an explainer object.
+
+    `defaults` gives options, by explainer name, that a request may override.
+    """
+    if isinstance(requests, str):
+        requests = [request for request in requests.split(",") if request.strip()]
+    labelled = requests.items() if isinstance(requests, Mapping) else ((_label(one), one) for one in requests)
+    explainers = {}
+    for label, request in labelled:
+        if label in explainers:
+            raise XaikitError(f"the explainer {label!r} is asked for twice")
+        explainers[label] = _named(request, registry, defaults or {}) if isinstance(request, str) else request
+        if not hasattr(explainers[label], "explain"):
+            raise XaikitError(f"{label} is no explainer: it has no explain method")
+    if not explainers:
+        raise XaikitError("name at least one explainer")
+    return explainers
+
+
+def _label(request: Any) -> str:
+    if not isinstance(request, str):
+        return type(request).__name__
+    name, colon, options = request.strip().partition(":")
+    return name.casefold() + colon + options
+
+
+def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str, Any]]) -> Explainer:
+    name, *settings = request.strip().split(":")
+    entry = registry.entry("explainer", name)
+    try:
+        make = entry.load()
+    except XaikitError:
+        raise
+    except Exception as error:
+        return Unloadable(error)
+    parameters = signature(make).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    options = dict(defaults.get(entry.name, {}))
+    for setting in settings:
+        option, _, text = setting.partition("=")
+        option = option.strip().replace("-", "_")
+        if option not in parameters and not takes_any:
+            raise unknown_name(f"{entry.name} option", option, parameters)
+        options[option] = text
+        with suppress(ValueError):
+            options[option] = json.loads(text.lower())
+    try:
+        return make(**options)
+    except Exception as error:
+        if settings:
+            raise XaikitError(f"bad options in {request!r}: {describe(error)}") from error
+        return Unloadable(error)

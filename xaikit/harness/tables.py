@@ -1,0 +1,39 @@
+"""A comparison on a table, from top to bottom."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from xaikit.data.table import Table
+from xaikit.harness import findings
+from xaikit.harness.checks import run_checks
+from xaikit.harness.enrichment import enrichment_record
+from xaikit.harness.pairs import agreement_records
+from xaikit.harness.reference import find_reference
+from xaikit.harness.setting import Setting
+from xaikit.harness.trials import explanation_records, run_trials
+from xaikit.interface import Explainer
+from xaikit.registry import Registry
+
+
+def compare_on_table(
+    table: Table, setting: Setting, explainers: Mapping[str, Explainer], registry: Registry
+) -> dict[str, Any]:
+    case = setting.case()
+    trials, failed_explainers = run_trials(case, explainers)
+    agreement, failed_metrics = agreement_records(trials, registry)
+    reference = find_reference(case, trials, setting.held_out)
+    checks, failed_checks = run_checks(case, trials, reference)
+    shapley = findings.black_box_shapley(case, trials)
+    return {
+        "dataset": setting.dataset_record(table, case),
+        "black_box": setting.black_box_record(case),
+        "white_box": None if reference is None else reference.record(),
+        "rows": setting.row_records(case),
+        "explanations": explanation_records(trials),
+        **agreement,
+        **findings.ladder_records(case, trials, shapley, reference),
+        "checks": findings.check_records(checks),
+        "verdict": findings.verdict_record(case, trials, checks, shapley, reference),
+        "enrichment": enrichment_record(setting, case, trials, reference),
+        "failures": failed_explainers | failed_metrics | failed_checks,
+    }

@@ -1,0 +1,116 @@
+"""Runs each explainer, checks what it returns, and keeps one's failure from the others."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from xaikit.errors import XaikitError, describe
+from xaikit.interface import Case, Explainer, Explanation, Traits, traits_of
+from xaikit.metrics.intervals import Scores
+
+SHARED_NOISE_REPEATS = 4
+
+
+@dataclass(frozen=True)
+class Trial:
+    explainer: Explainer
+    explanation: Explanation
+    seconds: float
+    repeats: tuple[Explanation, ...]
+    """The first rows, explained again under other seeds."""
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.explainer)
+
+    @property
+    def reruns(self) -> tuple[Explanation, ...]:
+        """The repeats that intervals must allow for: those whose noise does not average out over rows."""
+        return self.repeats if self.traits.shares_noise else ()
+
+    def scores(self, score: Callable[[Explanation], np.ndarray]) -> Scores:
+        reruns = np.array([score(rerun) for rerun in self.reruns]) if self.reruns else None
+        return Scores(score(self.explanation), reruns)
+
+
+def run_trials(case: Case, explainers: Mapping[str, Explainer]) -> tuple[dict[str, Trial], dict[str, str]]:
+    """The trials that succeeded, and why each of the others failed."""
+    trials, failures = {}, {}
+    for name, explainer in explainers.items():
+        try:
+            trials[name] = _trial(labelled(case, name), explainer)
+        except Exception as error:
+            # From a built-in explainer this error means bad input, which the user must mend first.
+            if isinstance(error, XaikitError) and type(explainer).__module__.startswith("xaikit.explainers"):
+                raise
+            failures[name] = describe(error)
+    if not trials:
+        raise XaikitError("; ".join(f"the explainer {name} failed: {why}" for name, why in failures.items()))
+    return trials, failures
+
+
+def run(explainer: Explainer, case: Case) -> Explanation:
+    """One checked explanation. The explainer gets copies, so it cannot change what the next one sees."""
+    kind = "table" if case.regions is None else "image"
+    if kind not in traits_of(explainer).inputs:
+        raise XaikitError(f"{type(explainer).__name__} does not explain {kind}s")
+    copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background")}
+    found = explainer.explain(replace(case, **copies))
+    if not isinstance(found, Explanation):
+        raise TypeError(f"explain returned {type(found).__name__}, not an Explanation")
+    arrays = {"values": np.asarray(found.values, dtype=float)}
+    if found.converted is not None:
+        arrays["converted"] = np.asarray(found.converted, dtype=float)
+    expected = (len(case.rows), len(case.features))
+    for array in arrays.values():
+        if array.shape != expected:
+            raise ValueError(f"its values have the shape {array.shape}, not (rows, features) = {expected}")
+        if not np.isfinite(array).all():
+            raise ValueError("its values hold NaN or infinity")
+    return replace(found, values=arrays["values"], converted=arrays.get("converted"))
+
+
+def explanation_records(trials: Mapping[str, Trial]) -> dict[str, dict[str, Any]]:
+    records = {}
+    for name, trial in trials.items():
+        found = trial.explanation
+        records[name] = {
+            "values": found.values,
+            "unit": found.unit,
+            "converted": found.converted,
+            "base": found.base,
+            "words": found.words,
+            "importance": np.abs(found.comparable).mean(axis=0),
+            "method": found.method,
+            "seconds": trial.seconds,
+        }
+    return records
+
+
+def first_rows(case: Case, count: int) -> Case:
+    regions = None if case.regions is None else case.regions[:count]
+    return replace(case, rows=case.rows[:count], outputs=case.outputs[:count], regions=regions)
+
+
+def labelled(case: Case, label: str) -> Case:
+    """The case, with `label` put before the stages that it reports."""
+    case.progress(label, 0.0)
+    return replace(case, progress=lambda stage, done: case.progress(f"{label}: {stage}", done))
+
+
+def _trial(case: Case, explainer: Explainer) -> Trial:
+    started = time.perf_counter()
+    explanation = run(explainer, case)
+    seconds = time.perf_counter() - started
+    traits = traits_of(explainer)
+    count = 0 if explanation.deterministic or not traits.check_rows else 1
+    count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1
+    # Not seed + 1, which is the user's next run.
+    seeds = np.random.SeedSequence(case.seed).generate_state(count).tolist()
+    few = labelled(first_rows(case, traits.check_rows), "another seed")
+    return Trial(
+        explainer, explanation, seconds, tuple(run(explainer, replace(few, seed=seed)) for seed in seeds)
+    )

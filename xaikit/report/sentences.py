@@ -1,0 +1,152 @@
+"""The findings in plain words, shared by the terminal, the report and the Python result."""
+
+from typing import Any, NamedTuple
+
+from xaikit.errors import listed
+from xaikit.report.glossary import CHECKS, STEPS
+
+Data = dict[str, Any]
+
+LARGE_STEP = 0.15
+
+
+class Finding(NamedTuple):
+    question: str
+    text: str
+
+
+def findings(data: Data) -> list[Finding]:
+    answers = {
+        "Do they agree?": _agreement(data),
+        "Which should I trust?": _trust(data),
+        "Why do they differ?": _cause(data),
+        "What is the white box?": _white_box(data),
+    }
+    return [Finding(question, text) for question, text in answers.items() if text]
+
+
+def setup(data: Data) -> str:
+    dataset, model = data["dataset"], data["black_box"]
+    caveat = "" if model["trained_here"] else " (your model may have been trained on them)"
+    return (
+        f"{model['name']} predicts {dataset['target']} in {dataset['name']} with {score_name(data)} "
+        f"{number(model['test_score'])} on {dataset['held_out_rows']:,} held-out rows{caveat}; "
+        f"{len(data['rows']['ids']):,} of them are explained."
+    )
+
+
+def large_steps(data: Data) -> list[str]:
+    shares = data["ladder"]
+    return sorted((step for step in shares if shares[step] >= LARGE_STEP), key=shares.get, reverse=True)
+
+
+def score_name(data: Data) -> str:
+    return "R²" if data["dataset"]["task"] == "regression" else "accuracy"
+
+
+def enrichment_titles(data: Data) -> dict[str, str]:
+    return {
+        "test_score": f"held-out {score_name(data)}",
+        "top_feature": "lime – shap: same top feature",
+        "rank_correlation": "lime – shap: rank correlation",
+        "distance": "lime – shap: distance",
+    }
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "–"
+    if 0.1 <= abs(value) < 100 or abs(value) < 1e-12:
+        return f"{value:z.2f}"
+    if 0.001 <= abs(value) < 0.1:
+        return f"{value:.3f}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.2g}"
+
+
+def interval(record: Data) -> str:
+    return f"{number(record['low'])} to {number(record['high'])}"
+
+
+def headline_k(data: Data) -> int:
+    """The k to show first: 3, unless that would take in most of the features."""
+    features = len(data["dataset"]["features"])
+    return 1 if features < 4 else 2 if features < 6 else 3
+
+
+def _agreement(data: Data) -> str:
+    tops = [r for r in data["agreement"] if r["metric"] == "feature_agreement" and r["k"] == 1]
+    if not tops:
+        return "Only one explainer gave an answer, so there is nothing to compare."
+    first = tops[0]
+    ceiling = "" if first["ceiling"] is None else f", and {first['ceiling']:.0%} is the most that seeds allow"
+    text = (
+        f"{first['a']} and {first['b']} name the same top feature on {first['mean']:.0%} of the rows "
+        f"({first['low']:.0%} to {first['high']:.0%}); chance is {first['chance']:.0%}{ceiling}."
+    )
+    white = (data["white_box"] or {}).get("explainer")
+    against = [
+        f"{r['a'] if r['b'] == white else r['b']} on {r['mean']:.0%}"
+        for r in tops[1:]
+        if white in (r["a"], r["b"])
+    ]
+    return f"{text} The white box's top feature is named by {_joined(against)}." if against else text
+
+
+def _trust(data: Data) -> str:
+    verdict = data["verdict"]
+    if verdict is None:
+        return ""
+    leads = [win for win in verdict["wins"] if win["winner"] in verdict["leaders"]]
+    evidence = "; ".join(
+        f"{win['winner']} leads {win['loser']} on {CHECKS[win['check']].title.lower()} by "
+        f"{number(win['lead']['mean'])} ({interval(win['lead'])})"
+        for win in leads[:3]
+    )
+    match verdict["cannot_tell"]:
+        case None:
+            text = f"Trust {' or '.join(verdict['trust'])} for this model: {evidence}."
+        case "overlap":
+            text = "Cannot tell: no explainer is clearly ahead, as their intervals overlap."
+        case "no reference":
+            cause = "the white box is no reference" if data["white_box"] else "there is no white box (add ge)"
+            text = f"Cannot tell: {cause}." + (f" On the black box alone, {evidence}." if evidence else "")
+        case _:
+            text = "Cannot tell: a verdict needs two explainers of the black box."
+    if shortcut := verdict["shortcut"]:
+        text += (
+            f" The black box looks to have learned a shortcut: {shortcut['mean']:.0%} of its weight is on "
+            f"inputs that the more accurate white box never reads, above all {listed(shortcut['features'])}."
+        )
+    if rows := [data["rows"]["ids"][position] for position in verdict["conflict_rows"]]:
+        text += f" They conflict most on rows {listed(rows)}."
+    return text
+
+
+def _cause(data: Data) -> str:
+    steps, detail = large_steps(data), data["ladder_detail"]
+    if not steps:
+        return ""
+    end = "shap" if "model" not in data["ladder"] else "the white box"
+    shares = _joined([f"{step} ({data['ladder'][step]:.0%})" for step in steps])
+    return f"The gap from {detail['start']} to {end} comes mostly from {shares}. {STEPS[steps[0]].meaning}"
+
+
+def _white_box(data: Data) -> str:
+    white = data["white_box"]
+    if white is None:
+        return ""
+    fidelity = white["fidelity"]
+    matches = (
+        f"follows the black box with R² {number(fidelity)}"
+        if data["dataset"]["task"] == "regression"
+        else f"agrees with the black box on {fidelity:.0%} of them"
+    )
+    text = (
+        f"The white box has {score_name(data)} {number(white['test_score'])} on the held-out rows, against "
+        f"the black box's {number(data['black_box']['test_score'])}, and {matches}."
+    )
+    return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
+
+
+def _joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

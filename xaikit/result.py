@@ -1,0 +1,145 @@
+"""The outcome of a comparison: what `result.json` holds, with tables on top."""
+
+import json
+import math
+import platform
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xaikit import __version__
+from xaikit.errors import XaikitError
+from xaikit.files import write_text
+from xaikit.interface import Explanation
+
+FORMAT_VERSION = 1
+_AGREEMENT_COLUMNS = ["a", "b", "metric", "k", "mean", "low", "high", "chance", "ceiling"]
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    data: dict[str, Any]
+    """Exactly what `result.json` holds."""
+
+    @classmethod
+    def of(cls, found: dict[str, Any], *, seed: int) -> "Result":
+        libraries = {name: version(name) for name in ("numpy", "pandas", "scikit-learn", "numba")}
+        versions = {"xaikit": __version__, "python": platform.python_version(), **libraries}
+        run = {"seed": seed, "command": None, "versions": versions}
+        return cls(_plain({"format_version": FORMAT_VERSION, "run": run, **found}))
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """Agreement between the numbers as each explainer prints them."""
+        return pd.DataFrame(self.data["agreement"], columns=_AGREEMENT_COLUMNS)
+
+    @property
+    def agreement_converted(self) -> pd.DataFrame:
+        """Agreement once the numbers are all contributions."""
+        return pd.DataFrame(self.data["agreement_converted"], columns=_AGREEMENT_COLUMNS)
+
+    @property
+    def explanations(self) -> dict[str, Explanation]:
+        def array(values: Any) -> Any:
+            return None if values is None else np.array(values, dtype=float)
+
+        return {
+            name: Explanation(
+                array(one["values"]),
+                one["unit"],
+                array(one["converted"]),
+                array(one["base"]),
+                one["method"],
+                words=one["words"],
+            )
+            for name, one in self.data["explanations"].items()
+        }
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The explained rows, in the order of every explanation."""
+        return self._by_row(self.data["rows"]["values"])
+
+    @property
+    def ladder(self) -> pd.DataFrame:
+        """Each step's share of the gap with its interval, and its mean size over SHAP's."""
+        steps = (self.data["ladder_detail"] or {"steps": {}})["steps"]
+        table = pd.DataFrame(list(steps.values()), list(steps), ["mean", "low", "high", "size"])
+        return table.rename(columns={"mean": "share"})
+
+    @property
+    def ladder_steps(self) -> dict[str, pd.DataFrame]:
+        """Each step, for each row and feature."""
+        steps = (self.data["ladder_detail"] or {"steps": {}})["steps"]
+        return {name: self._by_row(step["values"]) for name, step in steps.items()}
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """Faithfulness, stability and the control run, for each explainer of the black box."""
+        return pd.DataFrame(self.data["checks"], columns=["explainer", "check", "mean", "low", "high"])
+
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """`trust` lists the explainers to believe; where it is empty, `cannot_tell` says why."""
+        return self.data["verdict"]
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return self.data["failures"]
+
+    def save(self, folder: str | Path) -> Path:
+        """Write `result.json` and `report.html` into `folder`, and give the report's path."""
+        from xaikit.report.page import render
+
+        write_text(Path(folder, "result.json"), json.dumps(self.data, allow_nan=False))
+        write_text(Path(folder, "report.html"), render(self.data))
+        return Path(folder, "report.html")
+
+    def __repr__(self) -> str:
+        from xaikit.report.sentences import findings
+
+        return "\n".join(finding.text for finding in findings(self.data))
+
+    def _by_row(self, values: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, self.data["rows"]["ids"], self.data["dataset"]["features"])
+
+
+def load(path: str | Path) -> Result:
+    """Read back a result, from its folder or its `result.json`."""
+    path = Path(path, "result.json") if Path(path).is_dir() else Path(path)
+    try:
+        data = json.loads(path.read_bytes())
+    except OSError as error:
+        raise XaikitError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise XaikitError(f"{path} is not valid JSON: {error}") from error
+    if not (
+        isinstance(data, dict) and isinstance(data.get("format_version"), int) and "explanations" in data
+    ):
+        raise XaikitError(f"{path} is not a result of xaikit compare")
+    if data["format_version"] > FORMAT_VERSION:
+        raise XaikitError(
+            f"{path} has format {data['format_version']}, from a newer xaikit; upgrade to read it"
+        )
+    return Result(data)
+
+
+def _plain(value: Any) -> Any:
+    """Only what JSON holds. Gaps and infinities become None."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f" and np.isfinite(value).all():
+        return value.tolist()
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str | int):
+        return value
+    return None if pd.isna(value) else str(value)
