@@ -11,7 +11,7 @@ from xaikit.errors import XaikitError, describe
 from xaikit.interface import Case, Explainer, Explanation, Traits, traits_of
 from xaikit.metrics.intervals import Scores
 
-SHARED_NOISE_REPEATS = 4
+SHARED_NOISE_REPEATS = 5
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,7 @@ class Scores:
         if count < 2:
             return Estimate(mean, *(bounds or (-np.inf, np.inf)))
         from_rows, from_seed, seeds = self.rows.var(ddof=1) / count, 0.0, 2
-        if self.reruns is not None and self.reruns.shape[1] > 1:
-            runs = np.vstack([self.rows[: self.reruns.shape[1]], self.reruns])
+        if (runs := self.reruns) is not None and min(runs.shape) > 1:
             seeds, few = runs.shape
             residual = runs - runs.mean(axis=0) - runs.mean(axis=1, keepdims=True) + runs.mean()
             within = (residual**2).sum() / ((seeds - 1) * (few - 1))

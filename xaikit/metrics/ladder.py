@@ -35,7 +35,7 @@ class Ladder:
         weights = resamples(swollen.shape[1], seed)
         most, least = weights @ swollen.T, (weights @ shrunk.T).clip(0)
         if other_noise is not None and swollen[0].any():
-            levels = np.log(np.vstack([swollen[0, : other_noise.shape[1]], other_noise]).mean(axis=1))
+            levels = np.log(other_noise.mean(axis=1))
             spread = levels.std(ddof=1) * np.random.default_rng(seed).standard_t(
                 len(levels) - 1, len(weights)
             )

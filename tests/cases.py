@@ -1,0 +1,15 @@
+"""Builds the `Case` that a comparison would, for tests of single metrics."""
+
+import numpy as np
+
+from xaikit.data.schema import Schema, as_frame
+from xaikit.interface import Case
+from xaikit.models.black_box import BlackBox
+from xaikit.models.structure import with_structure
+
+
+def make_case(model, rows, background, seed=0):
+    schema = Schema.of(as_frame(np.vstack([background, rows])))
+    predict = getattr(model, "predict_proba", None) or getattr(model, "predict", model)
+    black_box = with_structure(BlackBox("test", predict, tuple(getattr(model, "classes_", ())), model), background)
+    return Case(black_box, rows, black_box(rows).argmax(axis=1), background, schema.names, schema.discrete, seed)
