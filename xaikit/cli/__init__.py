@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from xaikit import __version__
-from xaikit.cli import compare, listing, report
+from xaikit.cli import compare, discover, listing, predict, report
 from xaikit.errors import XaikitError, unknown_name
 
-COMMANDS = (compare, report, listing)
+COMMANDS = (compare, discover, predict, report, listing)
 
 
 class _Parser(ArgumentParser):

@@ -22,6 +22,7 @@ from xaikit.whitebox.expression import (
     apply,
     operands,
     size,
+    walk,
 )
 from xaikit.whitebox.prices import spelling
 from xaikit.whitebox.syntax import show
@@ -34,13 +35,17 @@ _MAX_EXPANSION = 24
 
 
 def rewritings(expression: Expression, is_positive: Callable[[Expression], bool]) -> list[Expression]:
-    """Equal formulas, the shortest first."""
+    """Equal formulas, the shortest first. The formula itself, if it has no finite simplification."""
+    has_bracket = any(_is_sum(node) for node in walk(expression))
     found = []
-    for expand, clear, lead_constant in product((False, True), repeat=3):
+    for expand, clear, lead_constant in product((False, True) if has_bracket else (False,), repeat=3):
         algebra = Algebra(is_positive, expand=expand, clear=clear, lead_constant=lead_constant)
         total = algebra.sum_of(expression)
+        if expand and clear:  # clearing denominators leaves new brackets to multiply out
+            total = algebra.sum_of(algebra.write(algebra.factored(total)))
         found += [algebra.write(total), algebra.write(algebra.factored(total))]
-    return sorted(dict.fromkeys(found), key=size)
+    finite = (e for e in found if all(math.isfinite(n.value) for n in walk(e) if isinstance(n, Number)))
+    return sorted(dict.fromkeys(finite), key=size) or [expression]
 
 
 @dataclass(frozen=True)
@@ -96,6 +101,9 @@ class Algebra:
         loose = [(f, e) for f, e in monomial if whole or self.is_positive(f)]
         bound = tuple(pair for pair in monomial if pair not in loose)
         factors = [(factor, e * exponent) for factor, e in loose]
+        if all(e % 2 == 0 for _, e in bound):  # the root of a square
+            factors += [(apply("abs", factor), e * exponent) for factor, e in bound]
+            bound = ()
         if not whole and (bound or coefficient < 0):
             factors.append((self.write({bound: math.copysign(1, coefficient)}), exponent))
             coefficient = abs(coefficient)
@@ -190,24 +198,31 @@ class Algebra:
         return apply("/", _product(above), _product(below)) if below else _product(above)
 
     def _flipped(self, monomial: Monomial) -> Monomial | None:
-        """The monomial with the other sign, if some a - b in it can become b - a."""
+        """The monomial with the other sign, if some a - b in it can become b - a, or log(a/b) log(b/a)."""
         for index, (factor, exponent) in enumerate(monomial):
             if isinstance(factor, Apply) and factor.op == "-" and exponent % 2 == 1:
                 turned = self.write(added({}, self.sum_of(factor), -1))
                 return (*monomial[:index], (turned, exponent), *monomial[index + 1 :])
+            match factor:
+                case Apply("log", (Apply("/", (top, bottom)),)) if exponent % 2 == 1:
+                    turned = apply("log", apply("/", bottom, top))
+                    return (*monomial[:index], (turned, exponent), *monomial[index + 1 :])
         return None
 
 
 def spelled(node: Expression) -> Expression:
     """With fractions and multiples of π written as such: 12.566...*a/b becomes 4*pi*a/b."""
+    match node:
+        case Apply("exp", (Apply("*", (Name() as exponent, Apply("log", (base,)))),)):
+            return apply("^", spelled(base), exponent)
     if isinstance(node, Name | Label) or (isinstance(node, Apply) and node.op not in ("*", "/")):
         return Apply(node.op, tuple(map(spelled, node.args))) if isinstance(node, Apply) else node
     above, below = _fraction(node)
     if isinstance(first := above[0], Number) and isinstance(number := spelling(abs(first.value)), Apply):
         top, bottom = _fraction(number)
-        if first.value < 0:
-            top[0] = _negated(top[0])
         above = [factor for factor in top if factor != ONE] + above[1:] or [ONE]
+        if first.value < 0:
+            above[0] = _negated(above[0])
         below = bottom + below
     above, below = ([f if isinstance(f, Number) else spelled(f) for f in side] for side in (above, below))
     return apply("/", _product(above), _product(below)) if below else _product(above)
@@ -247,6 +262,10 @@ def _power(factor: Expression, exponent: float) -> Expression:
 
 def _product(factors: list[Expression]) -> Expression:
     return reduce(lambda left, right: apply("*", left, right), factors)
+
+
+def _is_sum(node: Expression) -> bool:
+    return isinstance(node, Apply) and node.op in ("+", "-")
 
 
 def _is_arithmetic(factor: Expression) -> bool:

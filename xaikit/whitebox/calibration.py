@@ -26,15 +26,13 @@ def calibrate(expression: Expression, problem: Problem) -> Calibrated:
     """The cheapest formula that simplifying and rounding can make of this one."""
     best = _judged(expression, problem)
     tried: set[Expression] = set()
-    for _ in range(4):
-        shapes = [e for e in rewritings(best.expression, problem.is_positive) if all(np.isfinite(numbers(e)))]
-        shapes = [shape for shape in shapes[:3] if size(shape) <= size(shapes[0]) + 2 and shape not in tried]
+    for turn in range(4):
+        shapes = rewritings(best.expression, problem.is_positive)[:3]
+        shapes = [shape for shape in shapes if size(shape) <= size(shapes[0]) + 2 and shape not in tried]
         results = [_rounded(shape, problem) for shape in shapes]
         tried.update(shapes, (result.expression for result in results))
-        winner = min(results, key=lambda result: result.cost, default=None)
-        if winner is None or (winner.cost >= best.cost and best.expression is not expression):
-            break
-        if winner.cost > best.cost + 20:  # a rewriting that does not hold on these rows
+        winner = min(results, key=lambda result: result.cost, default=best)
+        if not winner.cost < best.cost + (20 if turn == 0 else -0.5):  # any tidy formula beats a rough one
             break
         best = winner
     return best
@@ -55,34 +53,35 @@ def with_numbers(expression: Expression, values: Sequence[float] | np.ndarray) -
     return rebuilt(expression, iter(values))
 
 
-def round_jointly(values: np.ndarray, covariance: np.ndarray, *, strict: bool) -> np.ndarray:
+def round_jointly(values: np.ndarray, precision: np.ndarray, *, strict: bool) -> np.ndarray:
     """Round fitted numbers one by one as far as their uncertainty allows, letting the others make up for it.
 
-    A law is `strict`: it gives up some fit for a simple number. A weighted sum gives up next to none.
+    `precision` is their inverse covariance. A law is `strict`: it gives up some fit for a simple number.
+    A weighted sum gives up next to none.
     """
-    values, covariance = values.copy(), covariance.copy()
-    open_places = list(range(len(values)))
-    while open_places:
-        next_up = open_places if strict else open_places[:1]
-        _, rounded, place = min(
-            (*_best_rounding(float(values[i]), float(covariance[i, i]), strict), i) for i in next_up
+    scale = np.sqrt(np.diag(precision)) + 1e-100
+    precision = precision / np.outer(scale, scale) + 1e-12 * np.eye(len(values))
+    values, rest = values.copy(), list(range(len(values)))
+    while rest:
+        covariance = np.linalg.inv(precision[np.ix_(rest, rest)])
+        errors = np.sqrt(np.abs(np.diag(covariance))) / scale[rest]
+        offers = enumerate(zip(values[rest].tolist(), errors.tolist(), strict=True))
+        _, rounded, at = min((*_best_rounding(value, error, strict), i) for i, (value, error) in offers)
+        place = rest[at]
+        values[rest] += (
+            covariance[at] / covariance[at, at] * (rounded - values[place]) * scale[place] / scale[rest]
         )
-        pull = covariance[place] / max(covariance[place, place], 1e-300)
-        values += pull * (rounded - values[place])
-        covariance -= np.outer(pull, covariance[place])
-        values[place], covariance[place], covariance[:, place] = rounded, 0.0, 0.0
-        open_places.remove(place)
+        values[rest.pop(at)] = rounded
     return values
 
 
-def _best_rounding(value: float, variance: float, strict: bool) -> tuple[float, float]:
+def _best_rounding(value: float, error: float, strict: bool) -> tuple[float, float]:
     def cost(rounded: float) -> float:
         saving = (
             _TERM_PRICE if rounded == 0 else _FACTOR_PRICE if abs(rounded) == 1 else -number_price(rounded)
         )
-        return (rounded - value) * (rounded - value) / (2 * max(variance, 1e-300)) - saving * (
-            1.0 if strict else 0.03
-        )
+        errors_away = min(abs(rounded - value) / (error + 1e-300), 1e100)
+        return errors_away**2 / 2 - saving * (1.0 if strict else 0.03)
 
     return min((cost(rounded), rounded) for rounded in roundings(value, special=strict))
 
@@ -94,27 +93,28 @@ def _judged(expression: Expression, problem: Problem) -> Calibrated:
 
 
 def _rounded(expression: Expression, problem: Problem) -> Calibrated:
-    values = np.array(numbers(expression))
+    fitted = _judged(expression, problem)
     free = np.flatnonzero([not fixed for fixed in _fixed(expression)])
     if not len(free):
-        return _judged(expression, problem)
-    covariance = np.zeros((0, 0))
-    for _ in range(2):  # the fit changes which rows are exceptions
-        weights = misfit(problem.y, problem.columns.of(with_numbers(expression, values))).weights
-        values, covariance = _fitted(expression, values, free, weights, problem)
-    options = []
-    for caution in (1.0, 0.01):  # the joint rounding is linear, so it can overreach
+        return fitted
+    values = np.array(numbers(expression))
+    for _ in range(3):  # the fit changes which rows are exceptions
+        before = fitted.cost
+        values, precision = _fitted(expression, values, free, fitted.misfit.weights, problem)
+        fitted = _judged(with_numbers(expression, values), problem)
+        if not fitted.cost < before - 10:
+            break
+    options = [fitted]
+    for caution in (1.0, 10.0, 1000.0):  # the joint rounding is linear, so it can overreach
         rounded = values.copy()
-        rounded[free] = round_jointly(values[free], caution * covariance, strict=True)
+        rounded[free] = round_jointly(values[free], caution * precision, strict=True)
         shortest = with_numbers(expression, rounded)
         if np.isin(np.abs(rounded[free]), (0, 1)).any():
             shortest = rewritings(shortest, problem.is_positive)[0]
         options.append(_judged(shortest, problem))
-        if options[0].misfit.nats < -np.log(weights[weights > 0]).mean() + 12 / min(
-            len(problem), EFFECTIVE_ROWS
-        ):
+        if (options[-1].misfit.nats - fitted.misfit.nats) * min(len(problem), EFFECTIVE_ROWS) < 10:
             break
-    return min(options, key=lambda option: option.cost)
+    return min(reversed(options), key=lambda option: option.cost)
 
 
 def _fixed(node: Expression, parent: Apply | None = None) -> Iterator[bool]:
@@ -130,25 +130,22 @@ def _fixed(node: Expression, parent: Apply | None = None) -> Iterator[bool]:
 def _fitted(
     expression: Expression, values: np.ndarray, free: np.ndarray, weights: np.ndarray, problem: Problem
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Gauss-Newton on the free numbers. Returns all the numbers, and the covariance of the free ones."""
+    """Gauss-Newton on the free numbers. Returns all the numbers, and the precision of the free ones."""
     kept = weights > 0
 
     def residuals(trial: np.ndarray) -> np.ndarray:
         return ((problem.y - problem.columns.of(with_numbers(expression, trial))) * weights)[kept]
 
-    inverse = np.zeros((len(free), len(free)))
+    gram = np.diag(1e20 / (1e-100 + values[free] ** 2))  # if no fit is possible, the numbers stay
     with np.errstate(all="ignore"):
         current = residuals(values)
         for _ in range(12):
             slopes = np.array([_slope(residuals, values, place, current) for place in free])
-            lengths = np.sqrt((slopes**2).sum(axis=1)) + 1e-150
-            if not np.isfinite(lengths).all():
+            if not np.abs(slopes).max(initial=0) < 1e100:
                 break
-            slopes /= lengths[:, None]
-            inverse = np.linalg.inv(slopes @ slopes.T + 1e-12 * np.eye(len(free)))
+            gram = slopes @ slopes.T
             step = np.zeros(len(values))
-            step[free] = inverse @ (slopes @ current) / lengths
-            inverse /= np.outer(lengths, lengths)
+            step[free] = np.linalg.solve(gram + np.diag(1e-12 * np.diag(gram) + 1e-200), slopes @ current)
             before = current @ current
             for shrink in (1, 0.3, 0.05):
                 if (trial := residuals(values + shrink * step)) @ trial < before:
@@ -156,9 +153,9 @@ def _fitted(
                     break
             if not 1e-3 < current @ current < before * (1 - 1e-4):
                 break
-    floor = (EXACT * problem.y.std() * weights[kept].mean()) ** 2 if kept.any() else 1.0
-    variance = max(current @ current / max(len(current) - len(free), 1), floor)
-    return values, np.nan_to_num(inverse * variance * max(1, len(current) / EFFECTIVE_ROWS))
+    floor = (EXACT * problem.y.std() * weights.mean()) ** 2 or 1.0
+    variance = max(floor, current @ current / max(len(current) - len(free), 1))
+    return values, gram / variance * min(1, EFFECTIVE_ROWS / len(problem))
 
 
 def _slope(

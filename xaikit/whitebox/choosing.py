@@ -44,14 +44,14 @@ def constant(problem: Problem) -> Candidate:
 
 def choose(found: Sequence[Candidate]) -> Candidate:
     """The first is the constant. It stays unless some model pays its full price, which chance cannot do."""
-    if exact := [candidate for candidate in found if candidate.is_exact]:
-        return min(exact, key=Candidate.cost)
-    if min(found, key=Candidate.cost) is found[0]:
+    if (cheapest := min(found, key=Candidate.cost)).is_exact:
+        return cheapest
+    if min(found, key=lambda candidate: candidate.predictive_cost(1.0)) is found[0]:
         return found[0]
+    if cheapest.is_lawlike and isinstance(cheapest.head, Formula):
+        return cheapest
     law = min((candidate for candidate in found if not candidate.terms), key=Candidate.cost)
-    total = min((c for c in found if c.terms), key=lambda candidate: candidate.cost(THRIFT), default=law)
-    thrift = 1.0 if law.is_lawlike and isinstance(law.head, Formula) else THRIFT
-    return min(law, total, key=lambda candidate: candidate.cost(thrift))
+    return min([law, *(c for c in found if c.terms)], key=lambda candidate: candidate.predictive_cost(THRIFT))
 
 
 def assemble(candidate: Candidate, problem: Problem, *, refit: bool = False) -> WhiteBox:

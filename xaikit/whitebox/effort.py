@@ -26,6 +26,8 @@ class Candidate:
     nats: float
     """Its misfit on the judging rows."""
     price: float
+    weights_saving: float = 0.0
+    """How much less a sum costs when its weights are paid for as estimates, not digit by digit."""
     terms: tuple[Expression, ...] = ()
     """Those of a weighted sum; empty for a law or rules."""
     has_cuts: bool = True
@@ -33,8 +35,12 @@ class Candidate:
     is_lawlike: bool = False
     is_exact: bool = False
 
-    def cost(self, thrift: float = 1.0) -> float:
-        return self.nats + thrift * self.price
+    def cost(self) -> float:
+        """What it costs as a claim to be the true law."""
+        return self.nats + self.price
+
+    def predictive_cost(self, thrift: float) -> float:
+        return self.nats + thrift * (self.price - self.weights_saving)
 
 
 @dataclass
@@ -59,7 +65,7 @@ class Search:
 
     @property
     def is_solved(self) -> bool:
-        return any(candidate.is_exact for candidate in self.found)
+        return min(self.found, key=Candidate.cost).is_exact
 
     def start(self, rule: str) -> str | None:
         """The rule to start from, unless it derives nothing from this table."""
@@ -72,9 +78,9 @@ class Search:
     def draw(self, rows: np.ndarray, count: int) -> np.ndarray:
         return rows if len(rows) <= count else self.random.choice(rows, count, replace=False)
 
-    def evolve(self, islands: Iterable[Island], births: int, goal: float = -np.inf) -> Iterator[Island]:
+    def evolve(self, islands: Iterable[Island], births: int) -> Iterator[Island]:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
-        for island in self.mapper(lambda island: island.evolve(births * self.effort, goal), islands):
+        for island in self.mapper(lambda island: island.evolve(births * self.effort), islands):
             yield island
             if time.monotonic() > self.deadline:
                 raise OutOfTime

@@ -56,12 +56,15 @@ class Island:
         seed: int,
         *,
         size_price: float,
-        max_size: int = at.MAX_SIZE,
-        places: int = 8,
+        max_size: int = 25,
+        places: int = 4,
         pace: float = 1.0,
+        goal: float = -np.inf,
     ) -> None:
         self.language, self.start, self.form, self.sample = language, start, form, sample
         self.size_price, self._pace = size_price, pace
+        self.goal = goal
+        """A loss at which breeding pauses."""
         self.births = 0
         self._population = at.Population(
             genomes=np.zeros((max_size + 1, places, at.MAX_CODONS), np.int64),
@@ -81,13 +84,13 @@ class Island:
         )
         self._work = _scratch(len(sample.target))
 
-    def evolve(self, births: float, goal: float = -np.inf) -> "Island":
-        self.births += self._call(max(1, int(births * self._pace)), goal)
+    def evolve(self, births: float) -> "Island":
+        self.births += self._call(max(1, int(births * self._pace)))
         return self
 
     @property
-    def best_loss(self) -> float:
-        return float(self._population.loss.min())
+    def has_reached_goal(self) -> bool:
+        return bool(self._population.loss.min() <= self.goal)
 
     def front(self) -> Iterator[tuple[int, float, np.ndarray]]:
         """The size, loss and genome of each size's best, where no smaller genome is as good."""
@@ -101,7 +104,7 @@ class Island:
     def adopt(self, genome: np.ndarray) -> int:
         """Score a genome of the same rule, and keep it if it earns a place. Returns its number of steps."""
         self._population.nursery[0] = genome
-        return self._call(0, -np.inf)
+        return self._call(0)
 
     def express(self, genome: np.ndarray) -> Individual:
         steps = self.adopt(genome)
@@ -119,10 +122,10 @@ class Island:
                 stack.append(apply(_OPERATORS[op], *reversed(args)))
         return Individual(stack[0], tuple(self._work.weights.tolist()), at.CUT in program.op[:steps])
 
-    def _call(self, births: int, goal: float) -> int:
+    def _call(self, births: int) -> int:
         start = self.language.starts[self.start]
         state = self.sample, self._population, self._program, self._work
-        return evolve(self.form, self.language.tables, start, *state, births, self.size_price, float(goal))
+        return evolve(self.form, self.language.tables, start, *state, births, self.size_price, self.goal)
 
 
 def load_kernels(progress: Progress) -> None:

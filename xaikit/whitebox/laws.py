@@ -7,13 +7,14 @@ sum, and under the reciprocal every formula with a sum below the line, so each l
 import math
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
-from xaikit.whitebox.algebra import spelled
+from xaikit.whitebox.algebra import ONE, spelled
 from xaikit.whitebox.calibration import calibrate
 from xaikit.whitebox.effort import Candidate, Search
-from xaikit.whitebox.expression import Apply, Expression, Number, apply, names, operands
+from xaikit.whitebox.expression import Apply, Expression, Name, Number, apply, names, operands, walk
 from xaikit.whitebox.island import Individual, Island, make_sample
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.misfit import misfit
@@ -22,7 +23,9 @@ from xaikit.whitebox.prices import EFFECTIVE_ROWS, price
 from xaikit.whitebox.problem import Problem
 
 _POWERS = {at.SUM: 1, at.EXP_SUM: 0, at.INVERSE_SUM: -1, at.RATIO: 1, at.ROOT_SUM: 2, at.INVERSE_ROOT_SUM: -2}
-_SIZE_PRICE = 0.05
+_SIZE_PRICE = 0.03
+_SHORT_PRICE = 45  # nats
+_TIGHT = 3e-9  # of the spread: no approximation comes this close
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,17 @@ class Era:
     rows: int
     rounds: tuple[int, ...]
     """The births of each island in each round."""
+    max_size: int = 25
+    """A low limit shuts out the long approximations that can hide a short law."""
 
 
-FIRST_ERAS = (Era(64, (1500, 3000, 6000, 12000)), Era(128, (10000, 20000)))
-LATER_ERAS = (Era(256, (10000, 20000)), Era(128, (20000,) * 3), Era(256, (20000,) * 3))
+FIRST_ERAS = (Era(64, (1000, 2000, 3000, 4000, 6000, 8000), 19), Era(128, (8000,) * 3, 25))
+LATER_ERAS = (
+    Era(128, (10000,) * 3, 16),
+    Era(256, (10000,) * 3, 20),
+    Era(96, (10000,) * 5, 32),
+    Era(128, (10000,) * 4, 20),
+)
 
 
 class LawSearch:
@@ -50,14 +60,17 @@ class LawSearch:
         self._relative = False
 
     def run(self, eras: tuple[Era, ...]) -> None:
-        goal = math.log(self._precision)
         for era in eras if self._search.start("<law>") else ():
-            islands = [island for form in self._forms() if (island := self._island(form, era.rows))]
+            islands = [island for form in self._forms() if (island := self._island(form, era))]
+            self._relative ^= self._best == math.inf  # both ways, until the noise is known
             try:
                 for births in era.rounds:
-                    for island in self._search.evolve(islands, births, goal):
-                        if island.best_loss <= goal and self._settle(island, goal):
+                    had_law = self._search.is_solved
+                    for island in self._search.evolve(islands, births):
+                        if island.has_reached_goal and self._settle(island):
                             return
+                    if had_law:  # a clumsy law has had one more round to be bettered
+                        return
             finally:
                 if not self._search.is_solved:
                     self._harvest(islands)
@@ -70,9 +83,9 @@ class LawSearch:
         one_sign = np.mean(self._sign * self._problem.y > 0) > 0.8
         return list(_POWERS) if one_sign else [at.SUM, at.INVERSE_SUM, at.RATIO, at.SUM, at.SUM]
 
-    def _island(self, form: int, count: int) -> Island | None:
+    def _island(self, form: int, era: Era) -> Island | None:
         search = self._search
-        rows = search.draw(self._trusted, count)
+        rows = search.draw(self._trusted, era.rows)
         y = self._sign * self._problem.y[rows]
         if (start := search.start("<ratio>" if form == at.RATIO else "<law>")) is None or np.ptp(y) == 0:
             return None
@@ -83,14 +96,28 @@ class LawSearch:
         slope, linked = _linearised(y, _POWERS[form])
         basis = np.array([[weight * slope, weight * slope * linked]])
         sample = make_sample(search.matrix[:, rows], y, weight=weight, basis=basis)
-        return Island(search.language, start, form, sample, search.seed(), size_price=_SIZE_PRICE)
+        goal = math.log(self._precision)
+        return Island(
+            search.language,
+            start,
+            form,
+            sample,
+            search.seed(),
+            size_price=_SIZE_PRICE,
+            goal=goal,
+            max_size=era.max_size,
+        )
 
-    def _settle(self, island: Island, goal: float) -> bool:
-        """Give an exact formula a little time to shrink, then check it on rows that it has not seen."""
-        island.evolve(500 + island.births // 4)
-        genome = next(genome for _, loss, genome in island.front() if loss <= goal)
-        self._consider(self._formula(island, island.express(genome)))
-        return self._search.is_solved
+    def _settle(self, island: Island) -> bool:
+        """Let an exact formula shrink, and check it on all rows. Is it too lean to be bettered?"""
+        goal, island.goal = island.goal, -math.inf
+        island.evolve(300 + island.births // 5)
+        genome = next(genome for _, loss, genome in island.front() if loss <= goal + 1e-6)
+        law = self._consider(self._formula(island, island.express(genome)))
+        if law is None or not law.is_exact:
+            return False
+        read = [node for node in walk(law.head.expressions[0]) if isinstance(node, Name)]
+        return len(read) <= len(set(read)) + 1
 
     def _harvest(self, islands: list[Island]) -> None:
         """Judge each island's front on all rows, and calibrate the most promising."""
@@ -109,40 +136,52 @@ class LawSearch:
         expression, (intercept, *weights) = individual.expression, individual.weights
         if island.form == at.RATIO:
             assert isinstance(expression, Apply)
-            above, (first, *below) = (operands(side, "+", "-") for side in expression.args)
-            denominator = weighted_sum(first, below, weights[len(above) + 1 :])
-            formula: Expression = apply("/", weighted_sum(Number(intercept), above, weights), denominator)
+            above, below = (operands(side, "+", "-") for side in expression.args)
+            top = self._sum([ONE, *above], [intercept, *weights])
+            formula: Expression = apply("/", top, self._sum(below, [1.0, *weights[len(above) + 1 :]]))
         else:
-            formula = weighted_sum(Number(intercept), operands(expression, "+", "-"), weights)
+            formula = self._sum([ONE, *operands(expression, "+", "-")], [intercept, *weights])
             if (power := _POWERS[island.form]) != 1:
                 formula = apply("^", formula, Number(1 / power)) if power else apply("exp", formula)
         return formula if self._sign > 0 else apply("neg", formula)
 
-    def _consider(self, formula: Expression) -> None:
+    def _sum(self, terms: list[Expression], weights: list[float]) -> Expression:
+        """Without the terms that are mere rounding."""
+        pairs = list(zip(terms, weights, strict=False))
+        with np.errstate(all="ignore"):
+            parts = np.abs([weight * self._problem.columns.of(term)[:200] for term, weight in pairs])
+            matters = (parts > 1e-8 * parts.max(axis=0)).mean(axis=1) > 0.01
+        return weighted_sum(list(compress(pairs, matters)))
+
+    def _consider(self, formula: Expression) -> Candidate | None:
         if formula in self._tried:
-            return
+            return None
         self._tried.add(formula)
         problem = self._problem
         law = calibrate(formula, problem)
         miss = law.misfit
         if not math.isfinite(law.cost) or not (miss.share < 0.1 or _is_tame(law.expression, problem)):
-            return
-        nats = min(len(problem), EFFECTIVE_ROWS) * miss.nats
-        exact = miss.share <= self._precision and np.mean(miss.weights > 0) > 0.9
+            return None
         cost = price([law.expression], problem.leaf_count)
+        # Within the target's own rounding, a long formula may be a mere approximation.
+        tolerance = self._precision if cost < _SHORT_PRICE and miss.weights.all() else _TIGHT
+        holds = miss.share <= tolerance and np.mean(miss.weights > 0) > 0.85
+        is_exact = holds and law.cost < self._search.found[0].cost()
+        nats = min(len(problem), EFFECTIVE_ROWS) * miss.nats
         head = Formula(spelled(law.expression))
         self._search.found.append(
-            Candidate(head, nats, cost, is_lawlike=miss.is_lawlike, is_exact=bool(exact))
+            Candidate(head, nats, cost, is_lawlike=miss.is_lawlike, is_exact=bool(is_exact))
         )
         if law.cost < self._best and miss.is_lawlike:  # later islands learn which rows to trust, and how far
             self._best = law.cost
             self._trusted = np.flatnonzero(miss.weights[: self._search.seen])
             self._relative = bool(np.ptp(miss.weights[miss.weights > 0]) > 0)
+        return self._search.found[-1]
 
 
-def weighted_sum(first: Expression, terms: list[Expression], weights: list[float]) -> Expression:
-    weighted = (apply("*", Number(weight), term) for weight, term in zip(weights, terms, strict=False))
-    return reduce(lambda left, right: apply("+", left, right), weighted, first)
+def weighted_sum(terms: list[tuple[Expression, float]]) -> Expression:
+    weighted: list[Expression] = [apply("*", Number(weight), term) for term, weight in terms]
+    return reduce(lambda left, right: apply("+", left, right), weighted or [Number(0.0)])
 
 
 def _linearised(y: np.ndarray, power: int) -> tuple[np.ndarray, np.ndarray]:
@@ -158,13 +197,16 @@ def _linearised(y: np.ndarray, power: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _precision(y: np.ndarray) -> float:
-    """The residual, as a share of the spread, that the rounding of the target explains."""
-    spread = float(y.std()) or 1.0
-    for decimals in range(12):
-        if np.allclose(y, y.round(decimals), rtol=1e-14, atol=0):
-            rounding = 0.33 * 10.0**-decimals / spread
-            return max(rounding if rounding < 0.002 else 0, 2e-6)
-    return 2e-6
+    """The residual, as a share of the spread, that the rounding of a stored target explains."""
+    spread, magnitude = float(y.std()) or 1.0, 10 ** np.floor(np.log10(np.abs(y) + 1e-100))
+    for digits in range(10):
+        for unit in (np.full(len(y), 10.0**-digits), magnitude * 10.0**-digits):
+            units = y / unit
+            if np.abs(units - units.round()).max() < 1e-4 and np.abs(units).max() < 1e11:
+                rounding = 0.36 * math.sqrt(np.mean(unit**2)) / spread
+                return max(rounding if rounding < 0.002 else 0, _TIGHT)
+    is_single = np.abs(y).max() < 1e38 and (y.astype(np.float32) == y).all()
+    return 3e-7 * math.sqrt(np.mean(y**2)) / spread if is_single else _TIGHT
 
 
 def _fullest_rows(search: Search) -> np.ndarray:

@@ -39,7 +39,9 @@ class LinearFit:
         return np.array(outputs)
 
 
-def fit_linear(terms: list[np.ndarray], problem: Problem, start: np.ndarray | None = None) -> LinearFit:
+def fit_linear(
+    terms: list[np.ndarray], problem: Problem, start: np.ndarray | None = None, ridge: float = _RIDGE
+) -> LinearFit:
     """`start` holds weights for the first few terms."""
     design = np.array([np.ones(len(problem)), *terms])
     means, spreads = design.mean(axis=1), design.std(axis=1)
@@ -48,7 +50,7 @@ def fit_linear(terms: list[np.ndarray], problem: Problem, start: np.ndarray | No
     unscale = np.diag(1 / spreads)
     unscale[0] -= means / spreads
     if problem.classes:
-        return _logistic(design, unscale, problem, start)
+        return _logistic(design, unscale, problem, start, ridge)
     gram = design @ design.T + 1e-9 * len(problem) * np.eye(len(design))
     weights = np.linalg.solve(gram, design @ (problem.y - problem.y.mean()))
     weights[0] += problem.y.mean()
@@ -61,13 +63,13 @@ def fit_linear(terms: list[np.ndarray], problem: Problem, start: np.ndarray | No
 
 
 def _logistic(
-    design: np.ndarray, unscale: np.ndarray, problem: Problem, start: np.ndarray | None
+    design: np.ndarray, unscale: np.ndarray, problem: Problem, start: np.ndarray | None, penalty: float
 ) -> LinearFit:
     """Newton's method. The first class's weights stay 0."""
     classes, (width, rows) = len(problem.classes), design.shape
     wanted = np.arange(classes)[:, None] == problem.y
     centring = np.eye(classes - 1) - 1 / classes  # so that the ridge treats all classes alike
-    ridge = np.kron(centring, np.diag([1e-2, *[2 * _RIDGE] * (width - 1)]))
+    ridge = np.kron(centring, np.diag([0.1 * penalty, *[2 * penalty] * (width - 1)]))
 
     def judge(weights: np.ndarray) -> tuple[float, np.ndarray]:
         chances, free = softmax(weights @ design), weights[1:].ravel()

@@ -63,13 +63,17 @@ def _next_part(head: Head, own: list[Expression], wanted: list[Expression]) -> E
     if isinstance(head, Rules):
         tested = (arg for node in nodes if node.op in COMPARISONS for arg in node.args)
         parts += [arg for arg in tested if arg in uses and len(names(arg)) > 1]
-    parts += [
-        node for node, times in uses.items() if times > 1 and len(names(node)) > 1 and not is_condition(node)
-    ]
+    repeated = (node for node, times in uses.items() if times > 1 and not is_condition(node))
+    parts += [node for node in repeated if len(names(node)) > 1 and (size(node) - 1) * (uses[node] - 1) > 2]
     if not parts and not isinstance(head, Rules):
-        long = [node for e in (*head.expressions, *own) if size(e) > _LONG for node in walk(e)]
-        brackets = (
-            arg for node in long if isinstance(node, Apply) and node.op not in "+-" for arg in node.args
-        )
-        parts = [b for b in brackets if isinstance(b, Apply) and b.op in "+-" and len(names(b)) > 1]
+        parts = [bracket for e in (*head.expressions, *own) if size(e) > _LONG for bracket in _brackets(e)]
     return max(parts, key=size, default=None)
+
+
+def _brackets(expression: Expression) -> Iterator[Expression]:
+    """The sums within it that read several names, and are less than most of it."""
+    for node in walk(expression):
+        for arg in node.args if isinstance(node, Apply) and node.op not in ("+", "-") else ():
+            is_sum = isinstance(arg, Apply) and arg.op in ("+", "-")
+            if is_sum and len(names(arg)) > 1 and size(arg) < size(expression) - 5:
+                yield arg

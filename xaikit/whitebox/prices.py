@@ -59,9 +59,16 @@ def number_price(value: float) -> float:
         return 0.0
     if value in _SPECIAL:
         return _SPECIAL[value][1]
-    digits = f"{value:.12e}".split("e")[0].replace(".", "").rstrip("0")
-    roundness = 0.8 * digits.endswith("5") + (value.is_integer() and value <= 10)
-    return 0.7 + _DIGIT * len(digits) - roundness + 0.1 * abs(math.log10(value))
+    roundness = 0.8 * _digits(value).endswith("5") + (value.is_integer() and value <= 10)
+    return 0.7 + _DIGIT * digit_count(value) - roundness + 0.1 * abs(math.log10(value))
+
+
+def digit_count(value: float) -> int:
+    return len(_digits(value))
+
+
+def _digits(value: float) -> str:
+    return f"{abs(value):.12e}".split("e")[0].replace(".", "").rstrip("0")
 
 
 def roundings(value: float, *, special: bool = True) -> list[float]:

@@ -1,17 +1,20 @@
 """The search for rules that give a class: bands on one formula, and lists of conditions with and/or."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.boundaries import best_bands_of
 from xaikit.whitebox.effort import Candidate, Search
-from xaikit.whitebox.expression import Apply, Expression, Number, is_condition, operands, size
+from xaikit.whitebox.expression import Apply, Expression, is_condition, operands, size
 from xaikit.whitebox.island import Island, make_sample
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.laws import Era, weighted_sum
-from xaikit.whitebox.thresholds import MAX_RULES, RuleList, bands, negated, rule_list, settled
+from xaikit.whitebox.linear import fit_linear
+from xaikit.whitebox.prices import price
+from xaikit.whitebox.thresholds import MAX_RULES, RuleList, bands, negated, pruned, rule_list, settled
 
 FIRST_ERAS = (Era(128, (2000, 4000, 8000)), Era(256, (8000, 16000)))
 LATER_ERAS = (Era(512, (8000,) * 3), Era(256, (16000,) * 3))
@@ -29,6 +32,7 @@ class RuleSearch:
         self._problem = self.search.problem
         self._tried: set[Expression] = set()
         self._conditions: list[RuleList] = []
+        self._singled_out: dict[Island, int] = {}  # the class that a logistic island tells from the rest
 
     def run(self, eras: tuple[Era, ...]) -> None:
         search = self.search
@@ -42,7 +46,8 @@ class RuleSearch:
             try:
                 for births in era.rounds:
                     for island in search.evolve(islands, births):
-                        if self._looks_exact(island):
+                        if island.has_reached_goal:
+                            island.goal = -math.inf
                             self._harvest(island.evolve(births), 2)
                         if search.is_solved:
                             return
@@ -55,8 +60,9 @@ class RuleSearch:
 
     def _island(self, form: int, rows: np.ndarray) -> Island:
         search, y = self.search, self._problem.y[rows]
+        singled_out = int(search.random.choice(y))
         if form == at.LOGISTIC:
-            y = (y == search.random.choice(y)).astype(float)
+            y = (y == singled_out).astype(float)
             sample = make_sample(
                 search.matrix[:, rows], y, basis=np.array([[np.full(len(y), 0.5), 4 * y - 2]])
             )
@@ -64,26 +70,20 @@ class RuleSearch:
             sample = make_sample(search.matrix[:, rows], y, class_count=len(self._problem.classes))
         start = search.start(_STARTS[form])
         assert start is not None
-        return Island(
-            search.language,
-            start,
-            form,
-            sample,
-            search.seed(),
-            size_price=0.008,
-            max_size=31,
-            pace=_SHARES[form],
+        # The loss of a formula that errs nowhere: what its cuts cost, or the logistic's floor.
+        nats = 5 * len(self._problem.classes) if form == at.BANDS else 2 if form == at.LOGISTIC else 0
+        goal, pace = (nats + 0.1) / len(y), _SHARES[form]
+        island = Island(
+            search.language, start, form, sample, search.seed(), size_price=0.002, goal=goal, pace=pace
         )
-
-    def _looks_exact(self, island: Island) -> bool:
-        cuts = 5 * len(self._problem.classes) if island.form == at.BANDS else 2
-        return island.best_loss * len(island.sample.target) <= cuts + 0.1
+        self._singled_out[island] = singled_out
+        return island
 
     def _harvest(self, island: Island, count: int) -> None:
         """Turn an island's best few into rules on all the judging rows."""
         front = sorted(island.front(), key=lambda best: best[1] * len(island.sample.target) + 2 * best[0])
         for rank, (length, _, genome) in enumerate(front):
-            if (rank >= count and length > 5) or self.search.is_solved:
+            if rank >= count and (length > 5 or self.search.is_solved):
                 continue
             individual = island.express(genome)
             if (expression := individual.expression) in self._tried:
@@ -94,16 +94,37 @@ class RuleSearch:
                 self._keep(self._conditions[-1])
                 continue
             if island.form == at.LOGISTIC:
-                expression = weighted_sum(
-                    Number(0.0), operands(expression, "+", "-"), [*individual.weights[1:]]
-                )
+                expression = self._boundary(operands(expression, "+", "-"), self._singled_out[island])
             rough = bands(expression, self._problem)
-            if island.form == at.BANDS:
-                self._keep(rough, final=False)
+            if island.form == at.BANDS and rough.wrong:
+                self._keep(rough)
             if rough.nats < min(found.cost() for found in self.search.found) + 0.03 * len(self._problem):
                 tune = rough.wrong < _LAWLIKE * len(self._problem)
                 if tune or island.form == at.BANDS:
                     self._keep(best_bands_of(expression, self._problem, tune=tune))
+
+    def _boundary(self, terms: list[Expression], singled_out: int) -> Expression:
+        """The weighted sum that best sets one class apart on all rows, without the terms it can spare."""
+        problem = replace(self._problem, y=1 * (self._problem.y == singled_out), classes=(0, 1))
+        values = {term: self._problem.columns.of(term) for term in terms}
+        usable = [term for term, own in values.items() if (np.abs(own) < 1e100).all() and np.ptp(own) > 0]
+
+        def fitted(kept: list[Expression]) -> tuple[float, list[Expression], Expression]:
+            fit = fit_linear([values[term] for term in kept], problem, ridge=1e-3)
+            total = weighted_sum(list(zip(kept, (fit.unscale @ fit.weights[1])[1:].tolist(), strict=True)))
+            return (
+                bands(total, self._problem).nats + price(kept, problem.leaf_count) + 7 * len(kept),
+                kept,
+                total,
+            )
+
+        best = fitted(usable)
+        while len(kept := best[1]) > 1:
+            shorter = min((fitted([t for t in kept if t != term]) for term in kept), key=lambda one: one[0])
+            if shorter[0] > best[0]:
+                break
+            best = shorter
+        return best[2]
 
     def _extend(self, era: Era) -> None:
         """Add rules to the best single one, each evolved on the rows that the earlier ones leave."""
@@ -135,7 +156,7 @@ class RuleSearch:
         condition = self._tidy(condition)
         options = [rule_list([*earlier, side], problem) for side in (condition, negated(condition))]
         rules = max(options, key=lambda option: _purity(option, len(earlier)))
-        return settled(rules, problem) if has_cuts else rules
+        return pruned(settled(rules, problem) if has_cuts else rules, problem, settle=has_cuts)
 
     def _tidy(self, node: Expression) -> Expression:
         if isinstance(node, Apply) and node.op == "not":
@@ -144,22 +165,13 @@ class RuleSearch:
             return Apply(node.op, tuple(map(self._tidy, node.args)))
         return min(rewritings(node, self._problem.is_positive)[0], node, key=size) if size(node) > 2 else node
 
-    def _keep(self, rules: RuleList, *, final: bool = True) -> None:
-        if rules.wrong or final:
-            rows = len(self._problem)
-            # No mistake on a few rows can be luck, unless the rules are much shorter than the labels.
-            exact = not rules.wrong and rules.price < 0.6 * self.search.found[0].nats
-            lawlike = rules.wrong < _LAWLIKE * rows
-            self.search.found.append(
-                Candidate(
-                    rules.head,
-                    rules.nats,
-                    rules.price,
-                    has_cuts=self.search.is_default,
-                    is_lawlike=lawlike,
-                    is_exact=exact,
-                )
-            )
+    def _keep(self, rules: RuleList) -> None:
+        search = self.search
+        # No mistake on a few rows can be luck, unless the rules are much shorter than the labels.
+        is_exact = not rules.wrong and rules.price < 0.6 * search.found[0].nats
+        is_lawlike = rules.wrong < _LAWLIKE * len(self._problem)
+        traits = {"has_cuts": search.is_default, "is_lawlike": is_lawlike, "is_exact": is_exact}
+        search.found.append(Candidate(rules.head, rules.nats, rules.price, 0.0, (), **traits))
 
 
 def _purity(rules: RuleList, place: int) -> float:

@@ -28,6 +28,8 @@ from xaikit.whitebox.sums import SumSearch
 
 JUDGING_ROWS = 4000
 _SEEN_SHARE = 0.8
+_MOST_TURNS = 3
+_LONG_PRICE = 75  # nats
 _STAGE = "Evolving a white box"
 
 
@@ -112,8 +114,16 @@ def _run(search: Search, progress: Progress) -> None:
     if not (search.problem.classes and search.language.is_logical):
         SumSearch(search).run()
     progress(_STAGE, 0.6)
-    if any(candidate.is_lawlike for candidate in search.found) or not choose(search.found).terms:
-        exact.run(kind.LATER_ERAS)
+    exact.run(kind.LATER_ERAS[:1])
+    for turn in range(_MOST_TURNS):
+        if search.is_solved or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
+            return
+        progress(_STAGE, 0.7 + 0.1 * turn)
+        exact.run(kind.LATER_ERAS[turn == 0 :])
+        # A long formula that fits closely is most likely an approximation of a law still to be found.
+        best = min(search.found, key=Candidate.cost)
+        if search.problem.classes or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
+            return
 
 
 @contextmanager

@@ -64,7 +64,14 @@ class SumSearch:
             rows = search.draw(np.arange(search.seen), _ROWS)
             sample = make_sample(search.matrix[:, rows], self._problem.y[rows], basis=base.fit.basis(rows))
             island = Island(
-                search.language, start, at.TERM, sample, search.seed(), size_price=1 / len(rows), max_size=9
+                search.language,
+                start,
+                at.TERM,
+                sample,
+                search.seed(),
+                size_price=1 / len(rows),
+                max_size=9,
+                places=8,
             )
             for genome in self._elite[-40:]:
                 island.adopt(genome)
@@ -120,17 +127,20 @@ class SumSearch:
 
     def _keep(self, total: _Sum) -> _Sum:
         head = sum_head(total.terms, total.fit, self._problem)
-        self._search.found.append(Candidate(head, total.nats, total.price, terms=total.terms))
+        full = price(head.expressions, self._problem.leaf_count)
+        self._search.found.append(Candidate(head, total.nats, full, full - total.price, total.terms))
         return total
 
 
 def sum_head(terms: tuple[Expression, ...], fit: LinearFit, problem: Problem) -> Head:
     """The fit as a formula or as scores, with its weights rounded."""
     free = fit.weights[1:] if problem.classes else fit.weights
-    unscale = np.kron(np.eye(len(free)), fit.unscale)
-    covariance = unscale @ np.linalg.inv(fit.precision) @ unscale.T * max(1, len(problem) / EFFECTIVE_ROWS)
-    weights = round_jointly((unscale @ free.ravel())[::-1], covariance[::-1, ::-1], strict=False)[::-1]
-    sums = tuple(_written(row.tolist(), terms) for row in weights.reshape(free.shape))
+    rescale, width = np.linalg.inv(fit.unscale), free.shape[1]
+    sums = []
+    for output, weights in enumerate(free):
+        own = slice(output * width, (output + 1) * width)
+        precision = rescale.T @ fit.precision[own, own] @ rescale * min(1, EFFECTIVE_ROWS / len(problem))
+        sums.append(_written(round_jointly(fit.unscale @ weights, precision, strict=False).tolist(), terms))
     return Scores((Number(0.0), *sums)) if problem.classes else Formula(sums[0])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from xaikit.whitebox.expression import Apply, Expression, Number, apply, substitute, walk
 from xaikit.whitebox.kernels.cutting import best_bands
 from xaikit.whitebox.parts import Rule, Rules, first_holding
-from xaikit.whitebox.prices import EFFECTIVE_ROWS, number_price, price, simplest_between
+from xaikit.whitebox.prices import EFFECTIVE_ROWS, digit_count, number_price, price, simplest_between
 from xaikit.whitebox.problem import Problem
 
 MAX_RULES = 8
@@ -93,6 +93,19 @@ def settled(rules: RuleList, problem: Problem) -> RuleList:
     return rules
 
 
+def pruned(rules: RuleList, problem: Problem, *, settle: bool) -> RuleList:
+    """Drop rules, and either side of an `and` or `or`, for as long as that lowers the cost."""
+    conditions = rules.head.expressions
+    trials = [[*conditions[:i], *conditions[i + 1 :]] for i in range(len(conditions)) if len(conditions) > 1]
+    for node in (node for condition in conditions for node in walk(condition)):
+        if isinstance(node, Apply) and node.op in ("and", "or"):
+            trials += [[substitute(c, {node: side}) for c in conditions] for side in node.args]
+    best = min((rule_list(trial, problem) for trial in trials), key=lambda r: r.cost, default=rules)
+    if best is not rules and settle and best.cost < rules.cost + 30:
+        best = settled(best, problem)
+    return pruned(best, problem, settle=settle) if best.cost < rules.cost else rules
+
+
 def negated(condition: Expression) -> Expression:
     if isinstance(condition, Apply) and condition.op in _OPPOSITE:
         args = tuple(map(negated, condition.args)) if condition.op in ("and", "or") else condition.args
@@ -116,10 +129,10 @@ def _thresholds(head: Rules) -> Iterator[Apply]:
 
 
 def _edge(low: float, high: float) -> tuple[str, float]:
-    """The simplest test that holds at `low` and fails at `high`."""
+    """The shortest test that holds at `low` and fails at `high`; between equals, the one in the middle."""
     inside = simplest_between(float(low), float(high))
-    options = [("<", inside, 0.0), ("<=", float(low), 1.0), ("<", float(high), 1.0)]
-    return min(options, key=lambda option: number_price(option[1]) + option[2])[:2]
+    options = [("<", inside), ("<=", float(low)), ("<", float(high))]
+    return min(options, key=lambda option: digit_count(option[1]))
 
 
 def _moved(test: Apply, rules: RuleList, problem: Problem) -> Expression | None:
@@ -143,5 +156,6 @@ def _moved(test: Apply, rules: RuleList, problem: Problem) -> Expression | None:
     near = np.argsort(lost, kind="stable")[:40]
     edges = [(_edge(ordered[gaps[i]], ordered[gaps[i] + 1]), lost[i]) for i in near[lost[near] < 7]]
     (op, edge), _ = min(edges, key=lambda option: number_price(option[0][1]) + option[1])
-    moved = apply(op, test.args[0], Number(edge))
-    return moved if is_upper else negated(moved)
+    if not is_upper:
+        op = ">=" if op == "<" and edge in values else ">"
+    return apply(op, test.args[0], Number(edge))

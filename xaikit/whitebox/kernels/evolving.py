@@ -7,11 +7,21 @@ import numpy as np
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.kernels.compiling import entry, kernel
 from xaikit.whitebox.kernels.cutting import score_bands, score_split
-from xaikit.whitebox.kernels.genome import append, below, find_rule, fingerprint, grow, map_genome
+from xaikit.whitebox.kernels.genome import (
+    append,
+    below,
+    find_rule,
+    fingerprint,
+    grow,
+    joining_choice,
+    map_genome,
+)
 from xaikit.whitebox.kernels.layout import Population, Program, Sample, Scratch, Tables
 from xaikit.whitebox.kernels.weighting import score_sum, score_term
 
 _FOUNDERS = 300
+_TOURNAMENT = 6
+_CUT_DOWN, _SWAP, _JOIN, _WRAP = 11, 14, 26, 70  # cumulative percentages of births; the rest regrow
 
 
 @entry
@@ -92,9 +102,11 @@ def _is_new(losses: np.ndarray, size: int, loss: float) -> bool:
 
 @kernel
 def _select(population: Population, size_price: float) -> tuple[int, int]:
+    """A tournament. The price of size varies, so neither short sketches nor long near-misses take over."""
     places = population.loss.shape[1]
+    size_price *= 1 << below(population.random, 3)
     best, winner = math.inf, 0
-    for _ in range(3):
+    for _ in range(_TOURNAMENT):
         member = population.members[1 + below(population.random, population.members[0])]
         cost = population.loss[member // places, member % places] + size_price * (member // places)
         if cost < best:
@@ -104,11 +116,11 @@ def _select(population: Population, size_price: float) -> tuple[int, int]:
 
 @kernel
 def _breed(tables: Tables, start: int, population: Population, program: Program, size_price: float) -> bool:
-    """Write a child into the nursery: a parent with one subtree regrown, wrapped, cut down or swapped."""
+    """Write a child into the nursery: a parent with one subtree changed."""
     random, child, graft = population.random, population.nursery[0], population.nursery[1]
     random[1] += np.uint64(1)
     if random[1] <= _FOUNDERS or population.members[0] == 0:
-        return grow(tables, start, below(random, 4), 0, child, random, program.pending)[0] > 0
+        return grow(tables, start, below(random, 4), False, child, random, program.pending)[0] > 0
     parent = population.genomes[_select(population, size_price)]
     map_genome(tables, start, parent, program)
     length = program.end[0]
@@ -116,23 +128,26 @@ def _breed(tables: Tables, start: int, population: Population, program: Program,
     high, rule = program.end[low], program.rule[low]
     filled = append(child, 0, parent, 0, low)
     move = below(random, 100)
-    inner = find_rule(program, rule, low + 1, high, random) if move < 12 else -1
+    inner = find_rule(program, rule, low + 1, high, random) if move < _CUT_DOWN else -1
     if inner >= 0:
         filled = append(child, filled, parent, inner, program.end[inner])
-    elif move < 30:
-        donor = population.genomes[_select(population, size_price)]
+    elif move < _JOIN:
+        donor = population.genomes[_select(population, size_price)] if move & 1 else parent
         map_genome(tables, start, donor, program)
         taken = find_rule(program, rule, 0, program.end[0], random)
         if taken < 0:
             return False
+        graft[0] = joining_choice(tables, rule, random) if move >= _SWAP else -1
+        if graft[0] >= 0:
+            filled = append(child, append(child, filled, graft, 0, 1), parent, low, high)
         filled = append(child, filled, donor, taken, program.end[taken])
     else:
-        wrap = int(move < 65)
-        grown, hole = grow(tables, rule, below(random, 3) + wrap, wrap, graft, random, program.pending)
+        wrap = move < _WRAP
+        depth = wrap + below(random, 7) // 4 + (below(random, 16) == 0)
+        grown, hole = grow(tables, rule, depth, wrap, graft, random, program.pending)
         if grown == 0:
             return False
         if hole >= 0:
-            filled = append(child, filled, graft, 0, hole)
-            filled = append(child, filled, parent, low, high)
+            filled = append(child, append(child, filled, graft, 0, hole), parent, low, high)
         filled = append(child, filled, graft, max(hole, 0), grown)
     return append(child, filled, parent, high, length) <= at.MAX_CODONS

@@ -69,7 +69,7 @@ def grow(
     tables: Tables,
     start: int,
     depth: int,
-    keep: int,
+    keep: bool,
     graft: np.ndarray,
     random: np.ndarray,
     stack: np.ndarray,
@@ -91,7 +91,9 @@ def grow(
         choices = tables.first_production[rule + 1] - first
         least = tables.depth[first]  # the shallowest production comes first
         choice = below(random, choices)
-        while tables.depth[first + choice] > least + spare:
+        for _ in range(3 if keep and length == 0 else 0):  # a leaf has no room for the old subtree
+            choice = below(random, choices) if tables.depth[first + choice] == least else choice
+        while tables.depth[first + choice] > least + max(spare, 0):
             choice = below(random, choices)
         low, high = tables.first_symbol[first + choice], tables.first_symbol[first + choice + 1]
         if length == at.MAX_CODONS or waiting + 2 * (high - low) > len(stack):
@@ -116,6 +118,20 @@ def grow(
         if candidates:
             stack[chosen] = -1
     return length, hole
+
+
+@kernel
+def joining_choice(tables: Tables, rule: int, random: np.ndarray) -> int:
+    """A random choice of the rule that joins two more of the same, as <e> + <e> does; or -1."""
+    first = tables.first_production[rule]
+    for _ in range(8):
+        choice = below(random, tables.first_production[rule + 1] - first)
+        own = 0
+        for symbol in range(tables.first_symbol[first + choice], tables.first_symbol[first + choice + 1]):
+            own += tables.symbol[symbol] == at.RULE and tables.argument[symbol] == rule
+        if own == 2 and tables.children[first + choice] == 2:
+            return choice
+    return -1
 
 
 @kernel

@@ -1,0 +1,63 @@
+"""`xaikit predict`"""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xaikit.errors import XaikitError
+from xaikit.files import write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SPREADSHEET_FORMULA = r"^(?=\s*[=@].|\s*[+-].*[(|!])"
+
+
+def add_parser(commands: Any) -> None:
+    summary = "apply a saved model to new data"
+    parser = commands.add_parser("predict", help=summary, description=summary)
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="a whitebox.json, or the folder that holds it"
+    )
+    parser.add_argument(
+        "data", type=Path, metavar="DATA", help="a table with the columns that the model reads"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE.csv", help="where to write (default: the terminal)")
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    out = options.out
+    if (
+        out
+        and out.exists()
+        and any(path.exists() and out.samefile(path) for path in (options.model, options.data))
+    ):
+        raise XaikitError(f"--out would overwrite {out}, which is an input; name another file")
+    text = as_csv(_white_box_predictions(options.model, options.data))
+    if out:
+        write_text(out, text)
+    else:
+        sys.stdout.write(text)
+
+
+def as_csv(frame: "pd.DataFrame") -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return frame.replace(_SPREADSHEET_FORMULA, "'", regex=True).to_csv(index=False, lineterminator="\n")
+
+
+def _white_box_predictions(model_path: Path, data_path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    from xaikit.data.reader import read_table
+    from xaikit.data.table import find_column
+    from xaikit.whitebox import WhiteBox
+
+    model = WhiteBox.load(model_path)
+    frame = read_table(data_path)
+    try:
+        inputs = {name: frame[find_column(frame, name, "column")] for name in model.inputs}
+    except XaikitError as error:
+        raise XaikitError(f"{data_path} lacks a column that the model reads: {error}") from error
+    return pd.DataFrame({"prediction": model.predict(pd.DataFrame(inputs, index=frame.index))})

@@ -1,0 +1,141 @@
+"""The white-box section of a report, drawn from `xaikit.whitebox.summarise`, and discover's own page.
+
+A template shows the section with `{% include "white_box.html" %}`, given that dict as `box` and this module
+as `white_box`.
+"""
+
+import sys
+import textwrap
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from xaikit.report.charts import COLOURS, chart
+from xaikit.report.page import render_template
+
+Data = dict[str, Any]
+
+_FILLS = {"input": "#f4f7fa", "miv": "#d9ecf8", "output": "#fbe8c4"}
+_CLASSES_DRAWN = 15
+
+
+def render_discovery(data: Data, command: str) -> str:
+    context = {"box": data["white_box"], "white_box": sys.modules[__name__], "notes": discovery_notes(data)}
+    return render_template("discover.html", data=data, command=command, **context)
+
+
+def discovery_notes(data: Data) -> list[str]:
+    """What a reader must know before trusting the model, a sentence each."""
+    box, score, run = data["white_box"], data["score"], data["run"]
+    notes = list(data["dataset"]["notes"])
+    if run["stopped"]:
+        cause = "reached its time limit" if run["stopped"] == "time" else "was interrupted"
+        notes.append(f"The search {cause}; this is the best model so far.")
+    if not box["inputs"]:
+        notes.append(
+            f"No formula predicts {box['target']} better than chance would, so the model is a constant."
+        )
+    if score:
+        figures = [
+            f"{score[end]:.1%}" if box["classes"] else f"{score[end]:.4f}" for end in ("value", "low", "high")
+        ]
+        whose = "" if score["same_model"] else ", for the same search run without them"
+        notes.append(
+            f"{'Accuracy' if box['classes'] else 'R²'} {figures[0]} "
+            f"(95% interval {figures[1]} to {figures[2]}) on {score['rows']:,} held-out rows{whose}."
+        )
+        if (usual := score["without_exceptions"]) is not None and 1 - usual < 0.5 * (1 - score["value"]):
+            notes.append(f"Without the exceptions among those rows, R² is {usual:.4f}.")
+    notes.append(
+        f"Exceptions: {box['exception_count']:,} of {box['rows']:,} rows. Complexity: {box['complexity']}."
+    )
+    return notes
+
+
+def dag(box: Data) -> Figure:
+    nodes = box["graph"]
+    levels = [
+        [i for i, node in enumerate(nodes) if node["level"] == k] for k in range(nodes[-1]["level"] + 1)
+    ]
+    for index, node in enumerate(nodes[:-1]):  # an edge that skips levels gets a free lane through them
+        reach = max(other["level"] for other in nodes if index in other["reads"] or other is node)
+        for level in range(node["level"] + 1, reach):
+            levels[level].append(index)
+    places: dict[tuple[int, int], float] = {}
+    for level, members in enumerate(levels):
+        if level:
+            members.sort(key=lambda i: np.mean([places[level - 1, j] for j in _sources(nodes, i, level)]))
+        places |= {(level, index): (len(members) - 1) / 2 - rank for rank, index in enumerate(members)}
+    tallest, letters = max(map(len, levels)), max(8, 44 // len(levels))
+    with chart(0.4 + 0.42 * tallest) as (figure, axes):
+        for (level, index), height in places.items():
+            for source in _sources(nodes, index, level) if level else ():
+                step = np.linspace(0, 1, 20)
+                start, ease = places[level - 1, source], (1 - np.cos(np.pi * step)) / 2
+                axes.plot(level - 1 + step, start + (height - start) * ease, color="#8795a4", linewidth=1)
+            if (node := nodes[index])["level"] == level:
+                frame = {
+                    "boxstyle": "round,pad=0.3",
+                    "facecolor": _FILLS[node["kind"]],
+                    "edgecolor": "#556270",
+                }
+                axes.text(
+                    level, height, _short(node["name"], letters), ha="center", va="center", size=9, bbox=frame
+                )
+        axes.set(xlim=(-0.5, len(levels) - 0.5), ylim=(-tallest / 2, tallest / 2))
+        axes.set_axis_off()
+    return figure
+
+
+def front(box: Data) -> Figure:
+    sizes, errors = ([point[key] for point in box["front"]] for key in ("complexity", "error"))
+    with chart(2.7) as (figure, axes):
+        axes.step(
+            sizes, errors, "o-", where="post", color=COLOURS[1], markersize=4, linewidth=1, clip_on=False
+        )
+        for point in box["front"]:
+            if point["chosen"]:
+                place = point["complexity"], point["error"]
+                axes.plot(*place, "*", color=COLOURS[5], markersize=14, label="chosen", clip_on=False)
+                axes.legend(frameon=False)
+        axes.set(xlabel="complexity", ylabel=error_name(box), ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
+
+
+def error_name(box: Data) -> str:
+    return "share of rows wrong" if box["classes"] else "1 − R²"
+
+
+def rows_on_axis(box: Data, axis: Data) -> Figure:
+    """The sampled rows along one axis of the model, against their actual class or value."""
+    values = np.array(axis["values"], dtype=float)
+    actual = np.array(box["points"]["actual"], dtype=float)
+    broken, classes = np.array(box["points"]["is_exception"]), box["classes"][:_CLASSES_DRAWN]
+    heights = actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(actual)) * bool(classes)
+    with chart(1.2 + 0.42 * len(classes) if classes else 3.4) as (figure, axes):
+        axes.plot(values[~broken], heights[~broken], ".", color=COLOURS[1], alpha=0.55, markeredgewidth=0)
+        if broken.any():
+            axes.plot(values[broken], heights[broken], "x", color=COLOURS[5], markersize=5, label="exception")
+            figure.legend(loc="outside upper right", frameon=False, borderpad=0)
+        for edge in axis["thresholds"]:
+            axes.axvline(edge, color="black", linestyle="--", linewidth=1)
+        if classes:
+            axes.set_yticks(range(len(classes)), [_short(label, 16) for label in classes])
+            axes.set_ylim(len(classes) - 0.5, -0.5)
+        else:
+            axes.axline((np.nanmedian(actual),) * 2, slope=1, color="black", linewidth=0.8)
+        axes.set(xlabel=_short(axis["name"], 50), ylabel=_short(f"actual {box['target']}", 20))
+    return figure
+
+
+def _sources(nodes: list[Data], index: int, level: int) -> list[int]:
+    """What feeds a node at its own level, or its lane at a later one."""
+    return nodes[index]["reads"] if nodes[index]["level"] == level else [index]
+
+
+def _short(name: str, letters: int) -> str:
+    lines = textwrap.wrap(name, letters) or [""]
+    return "\n".join(lines[:2]) + "…" * (len(lines) > 2)
