@@ -72,6 +72,11 @@ class Columns:
 
     def _floats(self, name: str) -> np.ndarray:
         column = self._column(name)
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind in "Mm":
+            column = column.astype(column.cat.categories.dtype)
+        if column.dtype.kind in "Mm":
+            since = column - pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else column
+            column = since / pd.Timedelta(days=1)
         try:
             return column.to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError) as error:

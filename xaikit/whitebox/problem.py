@@ -63,7 +63,7 @@ class Problem:
 def pose(X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge) -> Problem:
     _check_shape(X, y)
     classes, y = _encode(np.asarray(y), task)
-    categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iuf")
+    categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iufMm")
     raw = Columns(X, {})
     fills = {name: _median(raw.numbers(name)) for name in X.columns if name not in categorical}
     problem = Problem(X, y, classes, categorical, fills, knowledge.mivs)
