@@ -175,7 +175,9 @@ def _refuse_stray_text(column: _Column, texts: pd.Series) -> None:
     mostly = counts[~is_number].sum() <= max(1, 0.02 * counts.sum())
     measured = is_number.sum() > _FEW or texts[is_number].str.contains("[.,]").sum() > 2
     if mostly and measured and not is_number.all() and not texts.str.contains(_CODE).any():
-        raise column.error(is_number.idxmin(), "stands among numbers; correct or empty the cell")
+        raise column.error(
+            is_number.idxmin(), "stands among numbers; correct or empty the cell, or --drop the column"
+        )
 
 
 def _flags_dates_or_labels(column: _Column, gaps: set[str]) -> pd.Series:

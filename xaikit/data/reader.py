@@ -19,23 +19,25 @@ from python_calamine import CalamineError
 from xaikit.data import limits
 from xaikit.data.cells import typed
 from xaikit.data.grid import Grid, text_grid, workbook_grid
+from xaikit.data.table import spelled_alike
 from xaikit.errors import XaikitError
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, as_text: Sequence[str] = ()) -> pd.DataFrame:
     """Read a table with typed columns, indexed by data row from 1.
 
     A file that cannot be read without guessing raises `XaikitError`, which names the line or column.
+    The columns in `as_text` are left as they are written, so nothing in them is refused.
     """
     suffix = path.suffix.lower()
     try:
         if suffix in (".parquet", ".pq"):
             frame = _from_parquet(path)
         else:
-            frame = _from_grid(workbook_grid(path) if suffix in _WORKBOOKS else text_grid(path))
+            frame = _from_grid(workbook_grid(path) if suffix in _WORKBOOKS else text_grid(path), as_text)
     except OSError as error:
         raise XaikitError(f"cannot read {path}: {error.strerror or error}") from error
     except UnicodeError as error:
@@ -82,7 +84,7 @@ def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
 
 
-def _from_grid(grid: Grid) -> pd.DataFrame:
+def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         texts = pool.map(_stripped, grid.columns)
     columns = {}
@@ -99,7 +101,12 @@ def _from_grid(grid: Grid) -> pd.DataFrame:
         columns = {name: text.filter(used) for name, text in columns.items()}
     lines = grid.lines[used]
     _refuse_other_rows(columns, lines)
-    frame = typed(columns, lines, grid.separator)
+    left = {spelled_alike(name, columns) for name in as_text}
+    parsed = typed({name: text for name, text in columns.items() if name not in left}, lines, grid.separator)
+    frame = pd.DataFrame(
+        {name: text.to_pandas() if name in left else parsed[name] for name, text in columns.items()},
+        copy=False,
+    )
     _refuse_missing_header(frame, grid.header_line)
     return frame
 

@@ -1,10 +1,40 @@
-"""From what the user typed after `--dataset` to a data set."""
+"""From what the user gave as data to a labelled table."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from xaikit.data.table import Table, Task, find_column
+import numpy as np
+import pandas as pd
+
+from xaikit.data.schema import as_frame
+from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError, listed
 from xaikit.registry import Registry
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows as they came, before any column is left out or any guess is made."""
+
+    name: str
+    frame: pd.DataFrame
+    target: str | None = None
+    task: Task | None = None
+    named: bool = True
+    """If false, the rows came as an array, and the names of the columns are made up."""
+    registered: Table | None = None
+    """The data set as its plugin gave it, while nothing about it is overridden."""
+
+    def table(self, drop: Sequence[str] = (), keep: Sequence[str] = ()) -> Table:
+        if self.registered is not None and not drop and not keep:
+            return self.registered
+        if self.target is None:
+            raise XaikitError(
+                f"name the column to predict with --target (or pass y): one of {listed(self.frame.columns)}"
+            )
+        return Table.of(self.frame, self.target, name=self.name, task=self.task, drop=drop, keep=keep)
 
 
 def load_dataset(
@@ -14,18 +44,50 @@ def load_dataset(
     target: str | None = None,
     task: Task | None = None,
     data_dir: Path | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
 ) -> Table:
     """A registered data set by name, or a table file by path."""
+    return open_dataset(dataset, registry, target=target, task=task, data_dir=data_dir, drop=drop).table(
+        drop, keep
+    )
+
+
+def open_dataset(
+    dataset: str | Path,
+    registry: Registry,
+    *,
+    target: str | None = None,
+    task: Task | None = None,
+    data_dir: Path | None = None,
+    drop: Sequence[str] = (),
+) -> Source:
     path = Path(dataset).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
         from xaikit.data.reader import read_table
 
-        frame = read_table(path)
-        if target is None:
-            raise XaikitError(f"name the column to predict with --target: one of {listed(frame.columns)}")
-        return Table.of(frame, target, name=path.stem, task=task)
+        return Source(path.stem, read_table(path, as_text=drop), target, task)
     table = registry.load("dataset", str(dataset))(data_dir)
-    if target is None and task is None:
-        return table
-    frame = table.X.assign(**{table.target: table.y})
-    return Table.of(frame, find_column(frame, target or table.target, "target"), name=table.name, task=task)
+    source = Source(table.name, table.X.assign(**{table.target: table.y}), target or table.target, task)
+    return source if target or task else replace(source, task=table.task, registered=table)
+
+
+def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Source:
+    """A DataFrame or an array, with its labels in `y`, in its column `target`, or nowhere."""
+    frame = as_frame(X)
+    if not frame.index.is_unique:
+        frame = frame.reset_index(drop=True)
+    if y is not None:
+        labels = pd.DataFrame(
+            y if isinstance(y, list | pd.Series | pd.DataFrame | pd.Categorical) else np.atleast_1d(y)
+        )
+        if labels.shape != (len(frame), 1):
+            raise XaikitError(f"y must hold one label for each of the {len(frame)} rows of X")
+        own_name = labels.columns[0] if isinstance(labels.columns[0], str) else "y"
+        target = unused_name(target or own_name, frame)
+        frame[target] = labels.iloc[:, 0].array
+    return Source("table", frame, target, task, named=hasattr(X, "columns"))
+
+
+def unused_name(name: str, frame: pd.DataFrame) -> str:
+    return unused_name(f"{name}_", frame) if name in frame.columns else name
