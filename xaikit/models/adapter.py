@@ -4,13 +4,17 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 
 from xaikit.data.schema import Schema
-from xaikit.data.table import Table
+from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError, describe
 from xaikit.models.black_box import BlackBox
+from xaikit.models.inputs import columns_read, feeds
+from xaikit.models.libraries import predictor_of
+from xaikit.models.outputs import read_outputs
 from xaikit.models.structure import with_structure
 from xaikit.registry import Registry
 
@@ -18,10 +22,15 @@ if TYPE_CHECKING:
     from xaikit.whitebox import WhiteBox
 
 SMALL_TABLE = 2000
+PROBED_ROWS = 500
 
 
 def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs: int | None) -> BlackBox:
     make = registry.load("model", name)
+    # scikit-learn refuses some labels, such as 0.5, so it gets their codes.
+    classes, codes = (
+        np.unique(training.y, return_inverse=True) if training.task == "classification" else ((), None)
+    )
     matrix = training.schema.encode(training.X)
     try:
         with warnings.catch_warnings():
@@ -32,42 +41,51 @@ def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs:
             with parallel_config(
                 backend="threading", n_jobs=(jobs or -1) if len(matrix) > SMALL_TABLE else 1
             ):
-                estimator.fit(matrix, training.y)
+                estimator.fit(matrix, training.y if codes is None else codes)
     except Exception as error:
         raise XaikitError(f"the model {name!r} failed to train: {describe(error)}") from error
     if training.task == "classification":
-        model = BlackBox(name, estimator.predict_proba, tuple(estimator.classes_.tolist()), estimator)
+        model = BlackBox(name, estimator.predict_proba, tuple(np.asarray(classes).tolist()), estimator)
     else:
         model = BlackBox(name, estimator.predict, source=estimator)
     return with_structure(model, matrix)
 
 
-def wrap(model: Any, schema: Schema, sample: np.ndarray, *, given_frame: bool) -> BlackBox:
-    """A user's fitted estimator or function, fed the kind of table that it was made for."""
-    if hasattr(model, "classes_") and not hasattr(model, "predict_proba"):
-        raise XaikitError(f"{type(model).__name__} gives no probabilities, which the explainers need")
-    call = getattr(model, "predict_proba", None) or getattr(model, "predict", model)
-    if not callable(call):
-        raise XaikitError(f"{type(model).__name__} is no model: it has no predict method and is not callable")
-    names = list(getattr(model, "feature_names_in_", ()))
-    wants_frame = bool(names) or (given_frame and not hasattr(model, "n_features_in_"))
-    numeric = all(column.categories is None for column in schema.columns)
+def wrap(
+    model: Any,
+    schema: Schema,
+    sample: np.ndarray,
+    *,
+    given_frame: bool,
+    labels: pd.Series | None = None,
+    task: Task | None = None,
+) -> BlackBox:
+    """A user's fitted model or function, fed the kind of table that it was made for.
 
-    def function(matrix: np.ndarray) -> Any:
-        if not wants_frame:
-            return call(matrix if numeric else schema.restore(matrix).to_numpy())
-        frame = schema.restore(matrix)
-        if names and list(frame.columns) != names:
-            frame = frame[names] if given_frame else frame.set_axis(names, axis=1)
-        return call(frame)
+    `labels`, where known, are those of the whole table, starting with the rows of `sample`.
+    """
+    predictor = predictor_of(model)
+    failures = []
+    for feed in feeds(predictor, schema, given_frame=given_frame):
+        try:
+            raw = np.asarray(predictor.call(feed(sample[:PROBED_ROWS])))
+            break
+        except Exception as error:
+            failures.append(error)
+    else:
+        raise XaikitError(
+            f"the model {predictor.name} failed to predict: {describe(failures[0])}"
+        ) from failures[0]
+    if raw.ndim not in (1, 2) or len(raw) != len(sample[:PROBED_ROWS]):
+        raise XaikitError(f"the model {predictor.name} must give one prediction for each row, of one target")
+    reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task)
 
-    name = getattr(model, "__name__", type(model).__name__)
-    try:
-        width = np.asarray(function(sample[:2])).reshape(len(sample[:2]), -1).shape[1]
-    except Exception as error:
-        raise XaikitError(f"the model {name} failed to predict: {describe(error)}") from error
-    classes = np.asarray(getattr(model, "classes_", range(width) if width > 1 else ())).tolist()
-    return with_structure(BlackBox(name, function, tuple(classes), model), sample)
+    def function(matrix: np.ndarray) -> np.ndarray:
+        return reading.convert(np.asarray(predictor.call(feed(matrix))).reshape(len(matrix), -1))
+
+    black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
+    in_order = columns_read(predictor, schema.names, by_name=given_frame) == list(schema.names)
+    return with_structure(black_box, sample) if in_order else black_box
 
 
 def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ...]) -> BlackBox:

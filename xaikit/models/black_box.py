@@ -38,6 +38,8 @@ class BlackBox:
     structure: Structure | None = None
     reads: tuple[int, ...] | None = None
     """If set, `function` is given only these features, so the others cannot change the output."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about a user's model, for the summary."""
     _cache: OrderedDict[bytes, np.ndarray] = field(default_factory=OrderedDict, init=False, repr=False)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
