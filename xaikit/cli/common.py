@@ -1,10 +1,12 @@
 """Options and the progress bar that several commands share."""
 
+import csv
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from xaikit.errors import XaikitError
 from xaikit.progress import Progress, silent
@@ -18,6 +20,14 @@ def add_data_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=["classification", "regression"], help="by default guessed from the target"
     )
+    columns: dict[str, Any] = {"action": "extend", "type": _names, "default": [], "metavar": "COL,COL"}
+    parser.add_argument("--drop", **columns, help="columns to leave out")
+    parser.add_argument("--keep", **columns, help="columns to keep although they look like identifiers")
+
+
+def _names(text: str) -> list[str]:
+    """Split at commas; a name that holds one goes in double quotes."""
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 
 
 def add_run_options(parser: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """`xaikit compare`"""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,30 @@ def add_parser(commands: Any) -> None:
         "--knowledge", type=Path, metavar="FILE", help="what is known, for the white-box search"
     )
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where a data set's files are")
+    parser.add_argument(
+        "--class",
+        dest="explained_class",
+        metavar="LABEL",
+        help="the class to explain (default: the predicted one)",
+    )
+    parser.add_argument(
+        "--fail-under",
+        action="append",
+        default=[],
+        metavar="METRIC=BOUND",
+        help="exit with status 1 if a figure is lower, as in lime,shap/feature_agreement@3=0.6",
+    )
     add_run_options(parser)
     parser.set_defaults(run=run)
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace) -> int:
+    from xaikit.gate import Bound
+    from xaikit.registry import Registry
+
+    bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options.out, options.dataset)
-    not_passed = {"run", "command", "out"}
+    not_passed = {"run", "command", "out", "fail_under"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
@@ -43,3 +61,7 @@ def run(options: Namespace) -> None:
         report = result.save(folder)
     print_summary(result.data)
     print(f"\nReport: {report}")
+    shortfalls = [sentence for bound in bounds for sentence in bound.shortfalls(result.data)]
+    for sentence in shortfalls:
+        print(f"xaikit: {sentence}", file=sys.stderr)
+    return 1 if shortfalls else 0

@@ -1,26 +1,21 @@
 """`xaikit.compare`: checks its arguments, and hands over to the comparison."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from xaikit.data.schema import as_frame
-from xaikit.data.sources import load_dataset
-from xaikit.data.table import Table, Task
+from xaikit.data.sources import from_memory, open_dataset
+from xaikit.data.table import Task
 from xaikit.errors import XaikitError
+from xaikit.explainers.given import Given
 from xaikit.harness.arguments import check_numbers
 from xaikit.harness.lineup import DEFAULT_EXPLAINERS, Requests, line_up
 from xaikit.harness.setting import Setting
+from xaikit.harness.subject import subject_of
 from xaikit.harness.tables import compare_on_table
-from xaikit.models.adapter import train_stock, wrap
-from xaikit.models.black_box import BlackBox
 from xaikit.progress import Progress, silent
 from xaikit.registry import Registry
 from xaikit.result import Result
-
-DEFAULT_MODEL = "random-forest"
 
 
 def compare(
@@ -31,6 +26,9 @@ def compare(
     dataset: str | Path | None = None,
     target: str | None = None,
     task: Task | None = None,
+    drop: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    explained_class: Any = None,
     explainers: Requests = DEFAULT_EXPLAINERS,
     rows: int = 100,
     background: int = 100,
@@ -42,9 +40,11 @@ def compare(
 ) -> Result:
     """Explain the same held-out rows with each explainer, and find how and why they disagree.
 
-    `model` is a fitted estimator, a function, or the name of a stock model to train. The data is `X`
-    and `y`, or `dataset`: a name from `xaikit list`, or a file with its `target` column. Up to `rows`
-    held-out rows are explained, against `background` training rows.
+    `model` is a fitted model, a function, a model file, or the name of a stock model to train. The
+    data is `X` and `y`, or `dataset`: a name from `xaikit list`, or a file with its `target` column.
+    Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
+    and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
+    explained, against `background` training rows, for `explained_class` or else each row's predicted one.
 
         result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
         result.save("out/")
@@ -54,39 +54,29 @@ def compare(
         raise XaikitError("give either X and y, or dataset")
     registry = Registry.installed()
     lineup = line_up(explainers, registry, {"ge": {"knowledge": knowledge}})
-    model = DEFAULT_MODEL if model is None else model
+    drop, keep = ([names] if isinstance(names, str) else list(names) for names in (drop, keep))
     if dataset is None:
-        table = _table_from(X, y, model, task)
+        source = from_memory(X, y, target=target, task=task)
     else:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
-        table = load_dataset(dataset, registry, target=target, task=task, data_dir=folder)
-    make_model: Callable[[Table], BlackBox]
-    if isinstance(model, str):
-
-        def make_model(training: Table) -> BlackBox:
-            return train_stock(model, training, registry, seed, jobs)
-    else:
-
-        def make_model(training: Table) -> BlackBox:
-            sample = training.schema.encode(training.X.iloc[:background])
-            return wrap(model, training.schema, sample, given_frame=X is None or hasattr(X, "columns"))
-
+        source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
+    subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
+    table = subject.table
     setting = Setting(
-        *table.split(seed), make_model, isinstance(model, str), rows, background, seed, jobs, progress
+        *table.split(seed),
+        subject.make_model,
+        subject.is_stock,
+        rows,
+        background,
+        seed,
+        jobs,
+        progress,
+        explained_class,
     )
+    for label, explainer in lineup.items():
+        if isinstance(explainer, Given):
+            lineup[label] = explainer.for_rows(source.frame.index, setting.held_out.X.index[:rows])
     found = compare_on_table(table, setting, lineup, registry)
     found["failures"] |= {f"plugin {name}": why for name, why in registry.failures.items()}
     return Result.of(found, seed=seed)
-
-
-def _table_from(X: Any, y: Any, model: Any, task: Task | None) -> Table:
-    frame = as_frame(X)
-    if y is None or len(y) != len(frame):
-        raise XaikitError(f"y must hold one label for each of the {len(frame)} rows of X")
-    target = str(getattr(y, "name", None) or "y")
-    while target in frame.columns:
-        target += "_"
-    if task is None and hasattr(model, "predict"):
-        task = "classification" if hasattr(model, "classes_") else "regression"
-    return Table.of(frame.assign(**{target: np.ravel(y)}), target, name="table", task=task)

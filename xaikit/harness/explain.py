@@ -1,11 +1,11 @@
 """`xaikit.explain`: one explainer on the rows that the user picks."""
 
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from xaikit.data.schema import Schema, as_frame
+from xaikit.data.schema import as_frame
 from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError
 from xaikit.harness.arguments import check_numbers
@@ -13,6 +13,10 @@ from xaikit.harness.lineup import line_up
 from xaikit.harness.trials import run
 from xaikit.interface import Case, Explanation
 from xaikit.models.adapter import wrap
+from xaikit.models.files import load_model, names_a_file
+from xaikit.models.inputs import schema_for
+from xaikit.models.libraries import predictor_of
+from xaikit.models.outputs import outputs_to_explain
 from xaikit.progress import Progress, silent
 from xaikit.registry import Registry
 
@@ -23,11 +27,12 @@ def explain(
     *,
     explainer: Any = "shap",
     background: Any,
+    explained_class: Any = None,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Explanation:
-    """Explain each row's predicted class (its probability) or value.
+    """Explain each row's value, or the probability of its predicted class or of `explained_class`.
 
     Every row of `background` is used, so SHAP's time grows with it. `ge` learns its white box from
     the model's predictions on the background.
@@ -44,12 +49,15 @@ def explain(
     if known.empty or asked.empty:
         raise XaikitError("the rows and the background must each hold at least one row")
     # Both together, so that a category which only the rows have keeps its value.
-    schema = Schema.of(pd.concat([known, asked[known.columns.intersection(asked.columns)]]))
+    together = pd.concat([known, asked[known.columns.intersection(asked.columns)]])
+    predictor = predictor_of(load_model(Path(model)) if names_a_file(model) else model)
+    named = hasattr(background, "columns")
+    schema = schema_for(predictor, together, by_name=named)
     encoded, known_encoded = schema.encode(asked), schema.encode(known)
-    black_box = wrap(model, schema, known_encoded, given_frame=hasattr(background, "columns"))
+    black_box = wrap(predictor, schema, known_encoded, given_frame=named)
     task: Task = "classification" if black_box.classes else "regression"
     training = Table("background", known, black_box.predict(known_encoded), "prediction", task, schema)
-    outputs = np.argmax(black_box(encoded), axis=1)
+    outputs = outputs_to_explain(black_box, encoded, explained_class)
     case = Case(
         black_box,
         encoded,

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from inspect import signature
+from pathlib import Path
 from typing import Any
 
 from xaikit.errors import XaikitError, describe, unknown_name
+from xaikit.explainers.given import Given
 from xaikit.interface import Case, Explainer, Explanation
 from xaikit.registry import Registry
 
@@ -29,7 +31,7 @@ class Unloadable:
 def line_up(
     requests: Requests, registry: Registry, defaults: Mapping[str, Mapping[str, Any]] | None = None
 ) -> dict[str, Explainer]:
-    """Explainers by label. A request is "name", "name:option=value:..." or an explainer object.
+    """Explainers by label. A request is "name", "name:option=value:...", an explainer or attributions.
 
     `defaults` gives options, by explainer name, that a request may override.
     """
@@ -40,6 +42,8 @@ def line_up(
     for label, request in labelled:
         if label in explainers:
             raise XaikitError(f"the explainer {label!r} is asked for twice")
+        if Given.takes(request):
+            request = Given(request)
         explainers[label] = _named(request, registry, defaults or {}) if isinstance(request, str) else request
         if not hasattr(explainers[label], "explain"):
             raise XaikitError(f"{label} is no explainer: it has no explain method")
@@ -49,6 +53,8 @@ def line_up(
 
 
 def _label(request: Any) -> str:
+    if Given.takes(request):
+        return Path(request).name if isinstance(request, str | Path) else "given"
     if not isinstance(request, str):
         return type(request).__name__
     name, colon, options = request.strip().partition(":")

@@ -13,6 +13,7 @@ from xaikit.harness.reference import with_interval
 from xaikit.interface import Case
 from xaikit.metrics import performance
 from xaikit.models.black_box import BlackBox
+from xaikit.models.outputs import outputs_to_explain
 from xaikit.progress import Progress
 
 
@@ -28,6 +29,7 @@ class Setting:
     seed: int
     jobs: int | None
     progress: Progress
+    explained_class: Any = None
 
     def case(self) -> Case:
         """The first held-out rows, against the first training rows. Both are already shuffled."""
@@ -38,7 +40,7 @@ class Setting:
         return Case(
             model,
             rows,
-            outputs=model(rows).argmax(axis=1),
+            outputs=outputs_to_explain(model, rows, self.explained_class),
             background=schema.encode(self.training.X.iloc[: self.background]),
             features=schema.names,
             discrete=schema.discrete,
@@ -52,7 +54,10 @@ class Setting:
         held_out = self.held_out
         predicted = case.model.predict(held_out.schema.encode(held_out.X))
         score = performance.score(held_out.y, predicted, held_out.task)
-        return {"name": case.model.name, **with_interval("test_score", score), "trained_here": self.is_stock}
+        scored = with_interval("test_score", score)
+        if not held_out.labelled:
+            scored = dict.fromkeys(scored)
+        return {"name": case.model.name, **scored, "trained_here": self.is_stock}
 
     def row_records(self, case: Case) -> dict[str, Any]:
         shown = self.held_out.X.iloc[: self.rows]

@@ -27,6 +27,8 @@ def findings(data: Data) -> list[Finding]:
 
 def setup(data: Data) -> str:
     dataset, model = data["dataset"], data["black_box"]
+    if model["test_score"] is None:
+        return f"{model['name']} is explained on {len(data['rows']['ids']):,} rows of {dataset['name']}."
     caveat = "" if model["trained_here"] else " (your model may have been trained on them)"
     return (
         f"{model['name']} predicts {dataset['target']} in {dataset['name']} with {score_name(data)} "
@@ -145,6 +147,8 @@ def _white_box(data: Data) -> str:
         f"The white box has {score_name(data)} {number(white['test_score'])} on the held-out rows, against "
         f"the black box's {number(data['black_box']['test_score'])}, and {matches}."
     )
+    if data["black_box"]["test_score"] is None:
+        text = f"The white box learned from predictions, not labels. On held-out rows, it {matches}."
     return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
 
 
