@@ -11,5 +11,9 @@ from xaikit.models.structure import with_structure
 def make_case(model, rows, background, seed=0):
     schema = Schema.of(as_frame(np.vstack([background, rows])))
     predict = getattr(model, "predict_proba", None) or getattr(model, "predict", model)
-    black_box = with_structure(BlackBox("test", predict, tuple(getattr(model, "classes_", ())), model), background)
-    return Case(black_box, rows, black_box(rows).argmax(axis=1), background, schema.names, schema.discrete, seed)
+    black_box = with_structure(
+        BlackBox("test", predict, tuple(getattr(model, "classes_", ())), model), background
+    )
+    return Case(
+        black_box, rows, black_box(rows).argmax(axis=1), background, schema.names, schema.discrete, seed
+    )

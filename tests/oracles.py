@@ -9,7 +9,9 @@ from lime.lime_tabular import LimeTabularExplainer
 
 def shapley_of_game(worth, players):
     """Shapley's own formula. `worth` takes a tuple of players."""
-    known = {group: worth(group) for size in range(players + 1) for group in combinations(range(players), size)}
+    known = {
+        group: worth(group) for size in range(players + 1) for group in combinations(range(players), size)
+    }
     values = np.zeros(players)
     for group, value in known.items():
         for player in set(range(players)) - set(group):

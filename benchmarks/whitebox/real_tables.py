@@ -42,11 +42,18 @@ def tables(folder):
         yield name, X, y.to_numpy(), has_classes
     for name, (target, has_classes, left_out) in FILES.items():
         frame = read_table(folder / f"{name}.csv")
-        yield Path(name).name, frame.drop(columns=[target, *left_out]), np.array(frame[target].tolist()), has_classes
+        yield (
+            Path(name).name,
+            frame.drop(columns=[target, *left_out]),
+            np.array(frame[target].tolist()),
+            has_classes,
+        )
 
 
 def folds(X, y, has_classes, seed):
-    for train, test in (StratifiedKFold if has_classes else KFold)(5, shuffle=True, random_state=seed).split(X, y):
+    for train, test in (StratifiedKFold if has_classes else KFold)(5, shuffle=True, random_state=seed).split(
+        X, y
+    ):
         yield X.iloc[train], y[train], X.iloc[test], y[test], has_classes, seed
 
 
@@ -58,11 +65,16 @@ def score_fold(fold):
     leaves = max(2, found.model.complexity // 3 + 1)  # a split is three nodes: a column, < and a number
     peers = {
         "forest": (RandomForestClassifier if has_classes else RandomForestRegressor)(random_state=0),
-        "tree": (DecisionTreeClassifier if has_classes else DecisionTreeRegressor)(max_leaf_nodes=leaves, random_state=0),
+        "tree": (DecisionTreeClassifier if has_classes else DecisionTreeRegressor)(
+            max_leaf_nodes=leaves, random_state=0
+        ),
         "linear": LogisticRegression(max_iter=2000) if has_classes else LinearRegression(),
     }
     encoder = make_column_transformer(
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), make_column_selector(dtype_include="number")),
+        (
+            make_pipeline(SimpleImputer(strategy="median"), StandardScaler()),
+            make_column_selector(dtype_include="number"),
+        ),
         remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
     ).fit(X)
     for name, peer in peers.items():

@@ -114,12 +114,16 @@ def test_a_background_of_500_rows_is_used_whole():
 
 def test_a_one_hot_encoded_column_is_one_player():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"kind": rng.choice(list("abcd"), 200), "u": rng.normal(size=200), "v": rng.normal(size=200)})
+    X = pd.DataFrame(
+        {"kind": rng.choice(list("abcd"), 200), "u": rng.normal(size=200), "v": rng.normal(size=200)}
+    )
     encoder = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
     model = make_pipeline(encoder, RandomForestRegressor(5, random_state=0))
     model.fit(X, X["kind"].map(ord) % 3 * X["u"] * X["v"])
     table = X.to_numpy()
-    expected = brute_force_shap(lambda t: model.predict(pd.DataFrame(t, columns=X.columns)), table[:2], table[:40])
+    expected = brute_force_shap(
+        lambda t: model.predict(pd.DataFrame(t, columns=X.columns)), table[:2], table[:40]
+    )
     assert explained(model, X[:2], X[:40]).values == pytest.approx(expected, abs=1e-11)
 
 
@@ -136,9 +140,10 @@ def test_sampled_values_sum_exactly_and_approach_brute_force():
 def test_the_compiled_route_and_any_number_of_jobs_give_the_plain_routes_values(model):
     X = np.random.default_rng(0).normal(size=(150, 70))
     model.fit(X, X[:, 1] * X[:, 65] > 0)
-    one, two = (explained(model, X[:12], X[:20], jobs=jobs).values for jobs in (1, 2))
+    request = (X[:12], X[:20], "shap:permutations=100")
+    one, two = (explained(model, *request, jobs=jobs).values for jobs in (1, 2))
     assert np.array_equal(one, two)
-    assert one == pytest.approx(explained(model.predict_proba, X[:12], X[:20]).values, abs=1e-12)
+    assert one == pytest.approx(explained(model.predict_proba, *request).values, abs=1e-12)
 
 
 @pytest.mark.parametrize("features", [4, 14])

@@ -20,7 +20,9 @@ def test_without_shared_noise_the_interval_is_students():
 
 @pytest.mark.parametrize(("share", "rows"), [(0.5, 100), (0.9, 45), (0.97, 100), (0.2, 20)])
 def test_intervals_of_a_share_cover_the_truth(share, rows):
-    assert 0.9 <= coverage(lambda rng: Scores(1.0 * (rng.random(rows) < share)).estimate((0, 1)), share) <= 0.98
+    assert (
+        0.9 <= coverage(lambda rng: Scores(1.0 * (rng.random(rows) < share)).estimate((0, 1)), share) <= 0.98
+    )
 
 
 @pytest.mark.parametrize("shared", [0.0, 0.1, 0.5])
@@ -48,5 +50,7 @@ def test_skill_is_scikit_learns_kappa_and_r2():
     rng = np.random.default_rng(0)
     truth = rng.choice(3, 200, p=[0.7, 0.2, 0.1])
     guess = np.where(rng.random(200) < 0.6, truth, rng.choice(3, 200))
-    assert performance.skill(truth, guess, "classification").mean == pytest.approx(cohen_kappa_score(truth, guess))
+    assert performance.skill(truth, guess, "classification").mean == pytest.approx(
+        cohen_kappa_score(truth, guess)
+    )
     assert performance.skill(truth, guess, "regression").mean == pytest.approx(r2_score(truth, guess))

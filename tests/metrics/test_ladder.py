@@ -105,7 +105,7 @@ def test_the_middle_rung_is_the_shapley_value_of_the_bin_game():
     lime, climbed = ladder_of(make_case(as_tree(and_of_steps), ROWS, GRID))
     rung = lime + sum(climbed.steps[step] for step in STEPS[:3])
     for row, found in zip(ROWS, rung, strict=True):
-        same_bin = (GRID - 1) // 2 == (row - 1) // 2
+        same_bin = np.equal((GRID - 1) // 2, (row - 1) // 2)
         worth = lambda group, same=same_bin: and_of_steps(GRID[same[:, list(group)].all(axis=1)]).mean()  # noqa: E731
         assert found == pytest.approx(shapley_of_game(worth, 3))
 
@@ -116,7 +116,9 @@ def test_sampled_rungs_approach_the_exact_ones_and_their_intervals_hold_them(fea
     X = rng.normal(size=(300, features))
     X[:, 1] = X[:, 1] > 0
     X[::9, 2] = np.nan
-    case = make_case(RandomForestClassifier(5, random_state=0).fit(X, X[:, 0] * X[:, 3] > X[:, 1]), X[:20], X[200:])
+    case = make_case(
+        RandomForestClassifier(5, random_state=0).fit(X, X[:, 0] * X[:, 3] > X[:, 1]), X[:20], X[200:]
+    )
     exact = ladder_of(case)[1]
     lime, shap = Lime().explain(case).values, Shap().explain(case).values
     plain = replace(case, model=replace(case.model, structure=None))

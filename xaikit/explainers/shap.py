@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
-from xaikit.shapley.interventional import PERMUTATIONS, shapley_values
+from xaikit.shapley.interventional import shapley_values
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class Shap:
         xaikit.explain(model, rows, explainer="shap", background=X_train[:100])
     """
 
-    permutations: int = PERMUTATIONS
-    """Where values are sampled, the number of feature orders for each row."""
+    permutations: int | None = None
+    """Where values are sampled, the orders of features for each row: 100, or 400 on a compiled model."""
 
     traits: ClassVar = Traits(shares_noise=False)
 
     def __post_init__(self) -> None:
-        if self.permutations < 1:
+        if self.permutations is not None and self.permutations < 1:
             raise XaikitError("shap needs at least one permutation")
 
     def explain(self, case: Case) -> Explanation:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -67,7 +68,8 @@ def _on_black_box(
     if trial.explanation.deterministic:
         checks["seed_stability"] = Scores(np.ones(len(shown)))
     elif trial.repeats:
-        alike = np.array([1 - stability.distance(shown, repeat.comparable) for repeat in trial.repeats])
+        runs = [shown, *(repeat.comparable for repeat in trial.repeats)]
+        alike = np.array([1 - stability.distance(*pair) for pair in pairwise(runs)])
         checks["seed_stability"] = Scores(alike[0], alike[1:] if len(alike) > 1 else None)
     if reference is not None and reference.unread.any():
         checks["unread"] = trial.scores(lambda e: faithfulness.weight_on(e.comparable, reference.unread))

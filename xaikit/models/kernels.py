@@ -17,12 +17,15 @@ def walk_trees(
     root, first_score, left, right, feature, threshold, gap_goes_left, value, _ = trees
     rows, pairs, steps = len(kept), len(removed), toggles.shape[2]
     scores = np.empty((rows, len(bias), pairs, steps + 1))
-    point = np.empty(removed.shape[1])
-    total = np.empty(len(bias))
-    leaf = np.empty(len(root), np.int64)
+    point, other, total = np.empty(removed.shape[1]), np.empty(removed.shape[1]), np.empty(len(bias))
+    # Unsigned indices spare Numba its check for negative ones.
+    at, moved, moving = (
+        np.empty(len(root), np.uint32),
+        np.empty(len(root), np.uint32),
+        np.empty(len(root), np.uint32),
+    )
     # Bit (feature mod 64) is set where the path to a tree's leaf would turn if that feature switched.
     turns = np.empty(len(root), np.int64)
-    other = np.empty_like(point)
     for row in range(rows):
         for pair in range(pairs):
             order = toggles[row % toggles.shape[0], pair % toggles.shape[1]]
@@ -30,27 +33,37 @@ def walk_trees(
                 point[j], other[j] = removed[pair, j], kept[row, pair % kept.shape[1], j]
             for score in range(len(bias)):
                 total[score] = bias[score]
+            turns[:] = -1
             for step in range(steps + 1):
-                switched = 0
+                switched, count, descending = 1, 0, 0
                 if step:
                     j = order[step - 1]
-                    point[j], other[j] = other[j], point[j]
-                    switched = 1 << (j & 63)
+                    point[j], other[j], switched = other[j], point[j], 1 << (j & 63)
                 for tree in range(len(root)):
-                    if step and not turns[tree] & switched:
-                        continue
-                    node, bits = root[tree], 0
-                    while left[node] >= 0:
-                        j, cut, gap = feature[node], threshold[node], gap_goes_left[node]
-                        here = (point[j] <= cut) | (gap & (point[j] != point[j]))
-                        there = (other[j] <= cut) | (gap & (other[j] != other[j]))
-                        bits |= np.int64(here != there) << (j & 63)
-                        node = left[node] if here else right[node]
+                    moved[np.uint32(count)] = tree
+                    count += (turns[tree] & switched) != 0
+                for i in range(count):
+                    tree = moved[i]
+                    for k in range(value.shape[1] if step else 0):
+                        total[np.uint32(first_score[tree] + k)] -= value[at[tree], k]
+                    at[tree], turns[tree], moving[np.uint32(descending)] = root[tree], 0, tree
+                    descending += left[at[tree]] >= 0
+                # All the trees go down one level at a time, so that none waits on its own last load.
+                while descending:
+                    descending, were = 0, descending
+                    for i in range(were):
+                        tree = moving[i]
+                        node = at[tree]
+                        column, cut, gap = np.uint32(feature[node]), threshold[node], gap_goes_left[node]
+                        here = (point[column] <= cut) | (gap & (point[column] != point[column]))
+                        there = (other[column] <= cut) | (gap & (other[column] != other[column]))
+                        turns[tree] |= np.int64(here != there) << (column & 63)
+                        at[tree] = right[node] + here * (left[node] - right[node])
+                        moving[np.uint32(descending)] = tree
+                        descending += left[at[tree]] >= 0
+                for i in range(count):
                     for k in range(value.shape[1]):
-                        total[first_score[tree] + k] += value[node, k] - (
-                            value[leaf[tree], k] if step else 0.0
-                        )
-                    leaf[tree], turns[tree] = node, bits
+                        total[np.uint32(first_score[moved[i]] + k)] += value[at[moved[i]], k]
                 for score in range(len(bias)):
                     scores[row, score, pair, step] = total[score]
     return scores

@@ -16,6 +16,7 @@ Method = Literal["exact, from the trees", "exact, from every coalition", "sample
 
 MOST_ENUMERATED = 10
 PERMUTATIONS = 100
+COMPILED_PERMUTATIONS = 400
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def shapley_values(
     background: np.ndarray,
     *,
     seed: int = 0,
-    permutations: int = PERMUTATIONS,
+    permutations: int | None = None,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> ShapleyValues:
@@ -43,6 +44,7 @@ def shapley_values(
     narrowed, kept, removed = replace(model, reads=None), rows[:, None, players], background[:, players]
     exact = len(players) <= MOST_ENUMERATED
     if not exact:
+        permutations = permutations or (PERMUTATIONS if model.structure is None else COMPILED_PERMUTATIONS)
         removed = np.tile(removed, (-(-permutations // len(removed)), 1))
 
     def estimate(piece: slice) -> np.ndarray:

@@ -5,7 +5,8 @@ import numpy as np
 from xaikit.models.black_box import BATCH_CELLS, BlackBox
 from xaikit.threads import slices
 
-WALK_STEPS = 1 << 17
+PIECE_POINTS = 1 << 17
+PIECE_ROWS = 25
 
 
 def walk(
@@ -35,8 +36,8 @@ def walk(
 
 
 def row_pieces(model: BlackBox, rows: int, points_per_row: int) -> list[slice]:
-    """Runs of rows whose walks fit in a bounded amount of memory."""
-    return slices(rows, WALK_STEPS // (points_per_row * max(len(model.classes) - 1, 1)))
+    """Runs of rows whose walks fit in a bounded amount of memory, and are enough to share among cores."""
+    return slices(rows, min(PIECE_POINTS // (points_per_row * max(len(model.classes) - 1, 1)), PIECE_ROWS))
 
 
 def usable_jobs(model: BlackBox, jobs: int | None) -> int | None:
