@@ -39,7 +39,7 @@ def run(options: Namespace) -> None:
         from xaikit.report.white_box import discovery_notes, render_discovery
 
         broken = exceptions(model, table.X, table.y)
-        broken.insert(0, "row", broken.index + 1)
+        broken.insert(0, "row", broken.index)
         write_text(folder / "exceptions.csv", as_csv(broken))
         write_text(folder / "report.html", render_discovery(data, options.command))
     print(model, "", *discovery_notes(data), "", sep="\n")

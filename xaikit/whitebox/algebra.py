@@ -36,14 +36,15 @@ _MAX_EXPANSION = 24
 
 def rewritings(expression: Expression, is_positive: Callable[[Expression], bool]) -> list[Expression]:
     """Equal formulas, the shortest first. The formula itself, if it has no finite simplification."""
-    has_bracket = any(_is_sum(node) for node in walk(expression))
     found = []
-    for expand, clear, lead_constant in product((False, True) if has_bracket else (False,), repeat=3):
+    for expand, clear, lead_constant in product((False, True), repeat=3):
         algebra = Algebra(is_positive, expand=expand, clear=clear, lead_constant=lead_constant)
         total = algebra.sum_of(expression)
         if expand and clear:  # clearing denominators leaves new brackets to multiply out
             total = algebra.sum_of(algebra.write(algebra.factored(total)))
         found += [algebra.write(total), algebra.write(algebra.factored(total))]
+        if not any(map(_is_sum, walk(found[0]))):  # the ways differ only in how they write sums
+            break
     finite = (e for e in found if all(math.isfinite(n.value) for n in walk(e) if isinstance(n, Number)))
     return sorted(dict.fromkeys(finite), key=size) or [expression]
 

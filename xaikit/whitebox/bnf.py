@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -31,6 +32,7 @@ class Choice:
 
     template: Expression
     line: int
+    weight: int
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,12 @@ def parse_grammar(text: str, source: str, columns: frozenset[str] = frozenset())
     rules = {}
     for index, (rule, choices) in enumerate(texts.items()):
         if index == 0 or rule not in fragments:
-            rules[rule] = tuple(
-                Choice(template, line)
+            counts = Counter(
+                (template, line)
                 for pieces, line in choices
                 for template in _templates(pieces, line, texts, (fragments, finite), empty)
             )
+            rules[rule] = tuple(Choice(*choice, weight) for choice, weight in counts.items())
     return Grammar(source, rules)
 
 

@@ -1,19 +1,20 @@
 """From a search's candidates to its model and its Pareto front."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xaikit.whitebox.effort import Candidate
 from xaikit.whitebox.expression import Number
-from xaikit.whitebox.misfit import plain_misfit
+from xaikit.whitebox.linear import fit_linear
+from xaikit.whitebox.misfit import misfit, plain_misfit
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.naming import with_mivs
-from xaikit.whitebox.parts import Default, Formula, Head, Rules
+from xaikit.whitebox.parts import Default, Formula, Rules
 from xaikit.whitebox.prices import EFFECTIVE_ROWS
 from xaikit.whitebox.problem import Problem
-from xaikit.whitebox.sums import THRIFT
+from xaikit.whitebox.sums import THRIFT, sum_head
 from xaikit.whitebox.thresholds import rule_list, settled
 
 _FRONT_ROWS = 20_000
@@ -54,9 +55,39 @@ def choose(found: Sequence[Candidate]) -> Candidate:
     return min([law, *(c for c in found if c.terms)], key=lambda candidate: candidate.predictive_cost(THRIFT))
 
 
-def assemble(candidate: Candidate, problem: Problem, *, refit: bool = False) -> WhiteBox:
-    """With `refit`, its thresholds or weights are solved again, on more rows than the search had."""
-    head = _refitted(candidate, problem) if refit else candidate.head
+def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -> Candidate:
+    """Beyond the search's sample: solve the thresholds or weights again, or settle a near tie of laws."""
+    if isinstance(chosen.head, Rules):
+        rules = rule_list(chosen.head.expressions, whole)
+        return replace(
+            chosen, head=(settled(rules, whole) if rules.wrong and chosen.has_cuts else rules).head
+        )
+    if chosen.is_lawlike:
+        close = {
+            rival.head: rival for rival in found if rival.is_lawlike and rival.cost() < chosen.cost() + 10
+        }
+
+        def cost(law: Candidate) -> float:
+            return (
+                EFFECTIVE_ROWS * misfit(whole.y, whole.columns.of(law.head.expressions[0])).nats + law.price
+            )
+
+        return min(close.values(), key=cost)
+    if chosen.terms or isinstance(chosen.head.expressions[0], Number):
+        most = max(_FRONT_ROWS, 10 * _FRONT_ROWS // max(1, len(whole.classes)))
+        part = whole.take(_spread_rows(whole, most))
+        values = [part.columns.of(term) for term in chosen.terms]
+        if (np.abs(values) < 1e100).all():
+            return replace(chosen, head=sum_head(chosen.terms, fit_linear(values, part), part))
+    return chosen
+
+
+def _spread_rows(problem: Problem, most: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(len(problem))[:most])
+
+
+def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
+    head = candidate.head
     named, mivs = with_mivs(head, candidate.terms, problem.known, (*problem.names, problem.target))
     model = WhiteBox(problem.target, named, mivs, problem.classes)
     defaults = [
@@ -70,16 +101,9 @@ def assemble(candidate: Candidate, problem: Problem, *, refit: bool = False) -> 
     return WhiteBox(problem.target, named, mivs, problem.classes, tuple(defaults))
 
 
-def _refitted(candidate: Candidate, problem: Problem) -> Head:
-    if isinstance(candidate.head, Rules):
-        rules = rule_list(candidate.head.expressions, problem)
-        return (settled(rules, problem) if rules.wrong and candidate.has_cuts else rules).head
-    return candidate.head
-
-
 def pareto_front(found: Sequence[Candidate], chosen: WhiteBox, problem: Problem) -> tuple[FrontModel, ...]:
     """The chosen model is always on it."""
-    rows = np.linspace(0, len(problem) - 1, min(len(problem), _FRONT_ROWS)).astype(int)
+    rows = _spread_rows(problem, _FRONT_ROWS)
     table, y = problem.table.take(rows), problem.y[rows]
 
     def placed(model: WhiteBox) -> FrontModel:

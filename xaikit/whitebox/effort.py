@@ -75,8 +75,13 @@ class Search:
     def seed(self) -> int:
         return int(self.random.integers(1 << 62))
 
-    def draw(self, rows: np.ndarray, count: int) -> np.ndarray:
-        return rows if len(rows) <= count else self.random.choice(rows, count, replace=False)
+    def draw(self, rows: np.ndarray, count: int, *, balanced: bool = False) -> np.ndarray:
+        """`balanced` goes halfway to giving each class as many rows."""
+        if len(rows) <= count:
+            return rows
+        y = self.problem.y[rows]
+        odds = np.bincount(y)[y] ** -0.5 if balanced else np.ones(len(y))
+        return self.random.choice(rows, count, replace=False, p=odds / odds.sum())
 
     def evolve(self, islands: Iterable[Island], births: int) -> Iterator[Island]:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""

@@ -1,6 +1,7 @@
 """A grammar bound to a table's columns, as the arrays that the kernels read."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -21,7 +22,8 @@ OPCODES = {
 _STATISTICS = {"mean": np.mean, "sd": lambda values: np.std(values, ddof=1), "min": np.min, "max": np.max}
 
 _Symbol = tuple[int, float | str]  # an operation with its column or value, or RULE with a rule's name
-_Productions = dict[str, list[list[_Symbol]]]
+_Production = tuple[_Symbol, ...]
+_Productions = dict[str, Counter[_Production]]  # with their weights
 
 
 @dataclass(frozen=True)
@@ -38,30 +40,25 @@ class Language:
 
 def bind(grammar: Grammar, problem: Problem) -> Language:
     binder = _Binder(grammar, problem)
+    offered = {"<var>": problem.variables, "<positive>": problem.positives, "<flag>": problem.flags}
     productions: _Productions = {
-        "<var>": [[binder.leaf(leaf)] for leaf in problem.variables],
-        "<positive>": [[binder.leaf(leaf)] for leaf in problem.positives],
-        "<flag>": [[binder.leaf(leaf)] for leaf in problem.flags],
-        "<const>": [[(at.CONST, 0.0)]],
-        "<cut>": [[(at.CUT, 0.0)]],
+        rule: Counter((binder.leaf(e),) for e in own) for rule, own in offered.items()
     }
+    productions |= {"<const>": Counter([((at.CONST, 0.0),)]), "<cut>": Counter([((at.CUT, 0.0),)])}
     for rule, choices in grammar.rules.items():
-        productions[rule] = [production for choice in choices for production in binder.productions(choice)]
+        productions[rule] = Counter()
+        for choice in choices:
+            productions[rule].update(dict.fromkeys(binder.productions(choice), choice.weight))
     depths = _depths(productions)
     starts = {rule: number for number, rule in enumerate(depths)}
-    by_rule = [
-        sorted(
-            (p for p in productions[rule] if _depth(p, depths) < math.inf), key=lambda p: _depth(p, depths)
-        )
-        for rule in starts
-    ]
-    flat = [production for choices in by_rule for production in choices]
+    by_rule = [_shallowest_first(productions[rule], depths) for rule in starts]
+    flat = [production for choices in by_rule for _, production in choices]
     symbols = [symbol for production in flat for symbol in production]
     tables = at.Tables(
         first_production=np.cumsum([0, *map(len, by_rule)]),
         first_symbol=np.cumsum([0, *map(len, flat)]),
-        children=np.array([sum(op == at.RULE for op, _ in production) for production in flat]),
-        depth=np.array([int(_depth(production, depths)) for production in flat]),
+        children=np.array([[op for op, _ in production].count(at.RULE) for production in flat]),
+        depth=np.array([depth for choices in by_rule for depth, _ in choices]),
         symbol=np.array([op for op, _ in symbols]),
         argument=np.array([starts[a] if isinstance(a, str) else a for _, a in symbols], dtype=float),
     )
@@ -77,9 +74,9 @@ class _Binder:
     def leaf(self, expression: Expression) -> _Symbol:
         return at.COLUMN, self.leaves.setdefault(expression, len(self.leaves))
 
-    def productions(self, choice: Choice) -> list[list[_Symbol]]:
+    def productions(self, choice: Choice) -> list[_Production]:
         try:
-            return [list(self._postfix(template)) for template in self._with_columns(choice.template)]
+            return [tuple(self._postfix(template)) for template in self._with_columns(choice.template)]
         except XaikitError as error:
             raise self._grammar.error(choice.line, error) from error
 
@@ -135,8 +132,18 @@ def _reads_a_column(node: Apply) -> bool:
     return is_statistic(node) or node.op == "missing" or any(isinstance(arg, Label) for arg in node.args)
 
 
-def _depth(production: list[_Symbol], depths: dict[str, float]) -> float:
+def _depth(production: _Production, depths: dict[str, float]) -> float:
     return 1 + max((depths.get(rule, math.inf) for _, rule in production if isinstance(rule, str)), default=0)
+
+
+def _shallowest_first(
+    choices: Counter[_Production], depths: dict[str, float]
+) -> list[tuple[int, _Production]]:
+    """Each production that ends, with its depth, as many times as its weight."""
+    ranked = sorted(
+        ((_depth(production, depths), production) for production in choices), key=lambda pair: pair[0]
+    )
+    return [(int(depth), p) for depth, p in ranked if depth < math.inf for _ in range(choices[p])]
 
 
 def _depths(productions: _Productions) -> dict[str, float]:

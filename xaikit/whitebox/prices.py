@@ -11,7 +11,7 @@ EFFECTIVE_ROWS = 2000
 
 _DIGIT = math.log(10)
 _OPERATOR = 1.5
-_BENDING = {"exp", "log", "sin", "cos", "tanh"}
+_BENDING = {"sqrt", "exp", "log", "sin", "cos", "tanh"}
 
 
 def _special() -> dict[float, tuple[Expression, float]]:

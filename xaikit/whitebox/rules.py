@@ -42,7 +42,10 @@ class RuleSearch:
             form for form in forms if form != at.SPLIT or search.is_default or search.language.is_logical
         ]
         for era in eras:
-            islands = [self._island(form, search.draw(np.arange(search.seen), era.rows)) for form in forms]
+            islands = [
+                self._island(form, search.draw(np.arange(search.seen), era.rows, balanced=True))
+                for form in forms
+            ]
             try:
                 for births in era.rounds:
                     for island in search.evolve(islands, births):
@@ -136,7 +139,7 @@ class RuleSearch:
             left = np.flatnonzero(best.head.fired(problem.columns)[: search.seen] == len(conditions))
             if len(left) < 4 or np.ptp(problem.y[left]) == 0:
                 return
-            islands = [self._island(at.SPLIT, search.draw(left, era.rows)) for _ in range(2)]
+            islands = [self._island(at.SPLIT, search.draw(left, era.rows, balanced=True)) for _ in range(2)]
             longer = [
                 self._followed_by(conditions, individual.expression, individual.has_cuts)
                 for island in search.evolve(islands, era.rounds[0])

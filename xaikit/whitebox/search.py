@@ -17,7 +17,7 @@ from xaikit.errors import XaikitError
 from xaikit.progress import Progress, silent
 from xaikit.whitebox import laws, rules
 from xaikit.whitebox.bnf import load_grammar
-from xaikit.whitebox.choosing import FrontModel, assemble, choose, constant, pareto_front
+from xaikit.whitebox.choosing import FrontModel, assemble, choose, constant, on_all_rows, pareto_front
 from xaikit.whitebox.effort import Candidate, Mapper, OutOfTime, Search
 from xaikit.whitebox.island import load_kernels
 from xaikit.whitebox.knowledge import Knowledge, load_knowledge
@@ -73,7 +73,11 @@ def discover(
     if not effort > 0 or not (time_limit is None or time_limit > 0):
         raise XaikitError("the time limit and the effort must be above 0")
     known = Knowledge() if knowledge is None else load_knowledge(knowledge, list(X.columns))
-    whole = pose(X, y, task, known)
+    if any(miv.name == target for miv in known.mivs):
+        raise XaikitError(f"{knowledge}: the MIV {target!r} has the name of the target; rename it")
+    while target in X.columns:  # as when the default, y, is also a column
+        target += "_"
+    whole = replace(pose(X, y, task, known), target=target)
     parsed = load_grammar(grammar or "default", whole.names)
     language = bind(parsed, whole)
     is_default = str(grammar or "default") == "default"
@@ -82,7 +86,7 @@ def discover(
     load_kernels(progress)
     began = time.monotonic()
     random = np.random.default_rng(seed % (1 << 64))
-    judging = whole.take(random.permutation(len(whole))[:JUDGING_ROWS])
+    judging = whole.take(_judging_rows(whole, random))
     seen = len(judging) if len(judging) < 40 else int(_SEEN_SHARE * len(judging))
     stopped = None
     with _threads(jobs) as mapper:
@@ -96,10 +100,21 @@ def discover(
         except (OutOfTime, KeyboardInterrupt) as stop:
             stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
     chosen = choose(search.found)
-    whole = replace(whole, target=target)
-    model = assemble(chosen, whole, refit=len(whole) > len(judging))
+    if len(whole) > len(judging):
+        chosen = on_all_rows(chosen, search.found, whole)
+    model = assemble(chosen, whole)
     progress(_STAGE, 1.0)
     return Discovery(model, chosen.is_exact, time.monotonic() - began, stopped, whole, tuple(search.found))
+
+
+def _judging_rows(problem: Problem, random: np.random.Generator) -> np.ndarray:
+    """All rows, shuffled; from a large table a sample, in which rare classes have more than their share."""
+    order = random.permutation(len(problem))
+    if problem.classes and len(order) > JUDGING_ROWS:
+        rank_in_class = pd.Series(order).groupby(problem.y[order]).cumcount().to_numpy()
+        is_spare = rank_in_class >= JUDGING_ROWS // (8 * len(problem.classes))
+        return random.permutation(order[np.argsort(is_spare, kind="stable")[:JUDGING_ROWS]])
+    return order[:JUDGING_ROWS]
 
 
 def _run(search: Search, progress: Progress) -> None:

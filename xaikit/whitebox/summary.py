@@ -27,8 +27,8 @@ _AXES = 3
 def summarise(
     model: WhiteBox, X: pd.DataFrame, y: np.ndarray, front: Sequence["FrontModel"] = ()
 ) -> dict[str, Any]:
-    """Exceptions are numbered from 1 by X's index, if that holds integers, and else by position."""
-    X, y = X if X.index.dtype.kind in "iu" else X.reset_index(drop=True), np.asarray(y)
+    """An exception is named by its label in X's index."""
+    y = np.asarray(y)
     broken = exceptions(model, X.reset_index(drop=True), y)
     shown = np.union1d(np.random.default_rng(0).permutation(len(X))[:POINTS], broken.index[: POINTS // 10])
     listed = broken.head(EXCEPTIONS_LISTED)
@@ -54,7 +54,7 @@ def summarise(
         "exception_count": len(broken),
         "exceptions": [
             {
-                "row": int(X.index[at]) + 1,
+                "row": str(X.index[at]),
                 "actual": _cell(actual),
                 "predicted": _cell(fit),
                 "inputs": [*map(_cell, row)],

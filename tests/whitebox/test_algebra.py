@@ -1,0 +1,47 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from whitebox.strategies import expressions
+
+from xaikit.whitebox.algebra import rewritings, spelled
+from xaikit.whitebox.columns import Columns
+from xaikit.whitebox.syntax import parse, show
+
+RANDOM = np.random.default_rng(0)
+COLUMNS = Columns(
+    pd.DataFrame({"a": RANDOM.uniform(1, 2, 50), "b": RANDOM.uniform(1, 2, 50), "c": RANDOM.normal(size=50)}),
+    {},
+)
+
+
+def is_positive(expression):
+    return not (COLUMNS.of(expression) < 0).any()
+
+
+@settings(max_examples=300)
+@given(expressions())
+def test_every_rewriting_has_the_value_of_the_original(expression):
+    expected = COLUMNS.of(expression)
+    usual = np.abs(expected) < 1e4
+    for rewriting in rewritings(expression, is_positive):
+        np.testing.assert_allclose(
+            COLUMNS.of(spelled(rewriting))[usual], expected[usual], rtol=1e-6, atol=1e-6
+        )
+
+
+@pytest.mark.parametrize(
+    ("clumsy", "plain"),
+    [
+        ("b*b - c*4*a", "b^2 - 4*a*c"),
+        ("exp(log(a) - 2*log(b))", "a/b^2"),
+        ("1/(0.005*a/c + 0.005*b/c)", "200*c/(a + b)"),
+        ("12.566370614359172*a/b/b", "4*pi*a/b^2"),
+        ("sqrt(39.47841760435743*a/b)", "2*pi*sqrt(a/b)"),
+        ("sqrt(c^2)*a", "a*abs(c)"),
+        ("-c*log(a/b)", "c*log(b/a)"),
+        ("a + c - a", "c"),
+    ],
+)
+def test_a_formula_is_written_as_a_person_would(clumsy, plain):
+    assert show(spelled(rewritings(parse(clumsy), is_positive)[0])) == plain
