@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,7 @@ class Column:
             return cls(name, dtype, tuple(dtype.categories))
         if dtype.kind in "iufMm" and not categorical:
             return cls(name, dtype, flag=values.head(100).nunique() <= 2 and values.nunique() <= 2)
-        try:
-            categories = tuple(sorted(values.dropna().unique().tolist(), key=str))
-        except (TypeError, NotImplementedError) as error:
-            raise XaikitError(f"column {name!r} holds lists or records, not single values") from error
+        categories = tuple(sorted(values.dropna().unique().tolist(), key=str))
         return cls(name, dtype, categories, gap=next(iter(values[values.isna()]), np.nan))
 
     def encode(self, values: pd.Series) -> np.ndarray:
@@ -142,11 +140,20 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if frame.columns.has_duplicates:
         raise XaikitError(f"several columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
     for name in frame.columns[frame.dtypes == np.dtype(object)]:
-        if (inferred := frame[name].infer_objects()).dtype.kind in "iufMm":
-            frame[name] = inferred
-        elif pd.api.types.infer_dtype(inferred) in ("decimal", "floating", "integer", "mixed-integer-float"):
-            frame[name] = pd.to_numeric(inferred)
+        frame[name] = _without_wrappers(frame[name])
     return frame
+
+
+def _without_wrappers(objects: pd.Series) -> pd.Series:
+    """Numbers and dates that are held as Python objects, in a dtype of their own. Text stays as it is."""
+    try:
+        kinds = set(map(type, objects.dropna().unique()))
+    except TypeError as error:
+        raise XaikitError(f"column {objects.name!r} holds lists or records, not single values") from error
+    if all(issubclass(kind, Number) and kind is not bool for kind in kinds):
+        return pd.to_numeric(objects)
+    inferred = objects.infer_objects()
+    return inferred if inferred.dtype.kind in "Mm" else objects
 
 
 def _from_array(rows: Any) -> pd.DataFrame:

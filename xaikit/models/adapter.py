@@ -37,6 +37,9 @@ def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs:
             # The held-out score says how good the model is.
             warnings.simplefilter("ignore", ConvergenceWarning)
             estimator = make(training.schema, training.task, seed)
+            if type(estimator).__name__.startswith("HistGradientBoosting"):
+                # It fails on a column of nothing but gaps, and ignores a constant one.
+                matrix[:, np.isnan(matrix).all(axis=0)] = 0
             # Only the fit is threaded: threads would add up a forest's predictions in any order.
             with parallel_config(
                 backend="threading", n_jobs=(jobs or -1) if len(matrix) > SMALL_TABLE else 1
