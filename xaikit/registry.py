@@ -1,5 +1,7 @@
 """Finds explainers, data sets, models and metrics by name."""
 
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any, Literal
@@ -23,23 +25,16 @@ class Registry:
 
     @classmethod
     def installed(cls) -> "Registry":
-        manager = pluggy.PluginManager("xaikit")
-        manager.add_hookspecs(Hooks)
-        manager.register(builtin, "xaikit")
-        failures = {}
-        # pluggy's own loader stops at the first plugin that fails.
-        for point in entry_points(group="xaikit"):
-            try:
-                manager.register(point.load(), point.name)
-            except Exception as error:
-                failures[point.name] = describe(error)
         offers: dict[Kind, list[tuple[str, Entry]]] = {kind: [] for kind in KINDS}
-        for kind in KINDS:
-            for hook in getattr(manager.hook, f"xaikit_{kind}s").get_hookimpls():
-                try:
-                    offers[kind] += [(hook.plugin_name, _checked(entry)) for entry in hook.function()]
-                except Exception as error:
-                    failures[hook.plugin_name] = describe(error)
+        failures = {}
+        for plugin, load in {"xaikit": lambda: builtin, **_loaders()}.items():
+            try:
+                found = _entries(load())
+            except (Exception, SystemExit) as error:
+                failures[plugin] = describe(error)
+                continue
+            for kind, entry in found:
+                offers[kind].append((plugin, entry))
         return cls(offers, failures)
 
     def names(self, kind: Kind) -> list[str]:
@@ -64,6 +59,28 @@ class Registry:
             raise
         except Exception as error:
             raise XaikitError(f"the {kind} {name!r} failed to load: {describe(error)}") from error
+
+
+def _loaders() -> dict[str, Callable[[], Any]]:
+    """Each plugin under its entry point's name, with its package's where two have taken the same one."""
+    points = entry_points(group="xaikit")
+    taken = Counter(["xaikit", *(point.name for point in points)])
+    return {
+        point.name
+        if taken[point.name] == 1
+        else f"{point.name} ({getattr(point.dist, 'name', '')})": point.load
+        for point in points
+    }
+
+
+def _entries(plugin: Any) -> list[tuple[Kind, Entry]]:
+    # A manager for each plugin, because pluggy stops all of its plugins when one fails.
+    manager = pluggy.PluginManager("xaikit")
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin)
+    manager.check_pending()
+    hooks = {kind: getattr(manager.hook, f"xaikit_{kind}s") for kind in KINDS}
+    return [(kind, _checked(entry)) for kind, hook in hooks.items() for found in hook() for entry in found]
 
 
 def _checked(entry: object) -> Entry:

@@ -1,6 +1,7 @@
 """`xaikit list`"""
 
 from argparse import Namespace
+from collections import Counter
 from typing import Any
 
 
@@ -20,5 +21,8 @@ def run(options: Namespace) -> None:
             print(
                 f"  {entry.name:<{width}}  {entry.summary}" + ("" if plugin == "xaikit" else f" [{plugin}]")
             )
+        for name, count in Counter(entry.name.casefold() for _, entry in offers).items():
+            if count > 1:
+                print(f"  {count} plugins offer the {kind} {name!r}, so it cannot be used; uninstall one")
     for plugin, why in registry.failures.items():
         print(f"plugin {plugin} failed to load: {why}")

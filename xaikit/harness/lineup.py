@@ -63,7 +63,13 @@ def _label(request: Any) -> str:
 
 def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str, Any]]) -> Explainer:
     name, *settings = request.strip().split(":")
-    entry = registry.entry("explainer", name)
+    try:
+        entry = registry.entry("explainer", name)
+    except XaikitError as error:
+        # A plugin that failed on import could not say what it offers.
+        if registry.failures and name.casefold() not in map(str.casefold, registry.names("explainer")):
+            return Unloadable(error)
+        raise
     try:
         make = entry.load()
     except XaikitError:

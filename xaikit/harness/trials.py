@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from xaikit.errors import XaikitError, describe
-from xaikit.interface import Case, Explainer, Explanation, Traits, traits_of
+from xaikit.errors import XaikitError, describe, unknown_name
+from xaikit.interface import Case, Explainer, Explanation, Traits, Unit, traits_of
 from xaikit.metrics.intervals import Scores
 
 SHARED_NOISE_REPEATS = 5
@@ -57,7 +57,7 @@ def run(explainer: Explainer, case: Case) -> Explanation:
     kind = "table" if case.regions is None else "image"
     if kind not in traits_of(explainer).inputs:
         raise XaikitError(f"{type(explainer).__name__} does not explain {kind}s")
-    copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background")}
+    copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background", "discrete")}
     found = explainer.explain(replace(case, **copies))
     if not isinstance(found, Explanation):
         raise TypeError(f"explain returned {type(found).__name__}, not an Explanation")
@@ -70,6 +70,11 @@ def run(explainer: Explainer, case: Case) -> Explanation:
             raise ValueError(f"its values have the shape {array.shape}, not (rows, features) = {expected}")
         if not np.isfinite(array).all():
             raise ValueError("its values hold NaN or infinity")
+    if found.unit not in get_args(Unit):
+        raise unknown_name("unit", str(found.unit), get_args(Unit))
+    for name in ("base", "words"):
+        if (each := getattr(found, name)) is not None and len(each) != len(case.rows):
+            raise ValueError(f"its {name} must have one entry for each row")
     return replace(found, values=arrays["values"], converted=arrays.get("converted"))
 
 
