@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from xaikit.progress import Progress, silent
 
 if TYPE_CHECKING:
     import numpy as np
+    import pandas as pd
 
     from xaikit.data.table import Table
     from xaikit.models.black_box import BlackBox
     from xaikit.whitebox import WhiteBox
+    from xaikit.whitebox.choosing import FrontModel
 
 Unit = Literal["contribution", "bin weight", "slope", "gradient", "importance"]
 
@@ -62,6 +64,10 @@ class Explanation:
     """For images, (rows, height, width): the values before they were pooled into regions."""
     white_box: WhiteBox | None = None
     """Set where the values explain a readable model of the data, in place of the black box."""
+    front: Sequence[FrontModel] = ()
+    """The simpler and the closer models that the white box was chosen from."""
+    rows: pd.DataFrame | None = None
+    """The explained rows of a table, in the user's own columns. xaikit fills this in."""
 
     @property
     def contributions(self) -> np.ndarray | None:
@@ -72,6 +78,20 @@ class Explanation:
     def comparable(self) -> np.ndarray:
         """Contributions where they can be had; else the values as they are."""
         return self.values if self.contributions is None else self.contributions
+
+    def to_shap(self) -> Any:
+        """The contributions as a `shap.Explanation`, for the shap library's plots."""
+        import shap
+
+        rows = self.rows
+        if rows is not None and all(dtype.kind in "iuf" for dtype in rows.dtypes):
+            rows = rows.astype(float)
+        return shap.Explanation(
+            self.comparable,
+            base_values=0 * self.values[:, 0] if self.base is None else self.base,
+            data=None if rows is None else rows.to_numpy(),
+            feature_names=None if rows is None else list(rows.columns),
+        )
 
 
 class Explainer(Protocol):

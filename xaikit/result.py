@@ -1,12 +1,13 @@
 """The outcome of a comparison: what `result.json` holds, with tables on top."""
 
+import html
 import json
 import math
 import platform
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from xaikit import __version__
 from xaikit.errors import XaikitError
 from xaikit.files import write_text
 from xaikit.interface import Explanation
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 _AGREEMENT_COLUMNS = ["a", "b", "metric", "k", "mean", "low", "high", "chance", "ceiling"]
@@ -55,6 +59,7 @@ class Result:
                 array(one["base"]),
                 one["method"],
                 words=one["words"],
+                rows=self.rows,
             )
             for name, one in self.data["explanations"].items()
         }
@@ -91,6 +96,13 @@ class Result:
     def failures(self) -> dict[str, str]:
         return self.data["failures"]
 
+    @property
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts, as Matplotlib figures: `result.figures["ladder"].savefig("ladder.svg")`."""
+        from xaikit.report.page import figures
+
+        return figures(self.data)
+
     def save(self, folder: str | Path) -> Path:
         """Write `result.json` and `report.html` into `folder`, and give the report's path."""
         from xaikit.report.page import render
@@ -103,6 +115,15 @@ class Result:
         from xaikit.report.sentences import findings
 
         return "\n".join(finding.text for finding in findings(self.data))
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the page's styles and ids stay apart from the notebook's."""
+        from xaikit.report.page import render
+
+        page, size = html.escape(render(self.data)), "width: 100%; height: 720px; border: 0"
+        return (
+            f'<iframe title="xaikit report" sandbox="allow-scripts" style="{size}" srcdoc="{page}"></iframe>'
+        )
 
     def _by_row(self, values: Any) -> pd.DataFrame:
         return pd.DataFrame(values, self.data["rows"]["ids"], self.data["dataset"]["features"])

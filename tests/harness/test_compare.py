@@ -8,7 +8,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression
 
 import xaikit
-from xaikit.harness import compare as compare_module
+from xaikit.harness import subject
 from xaikit.metrics.agreement import sign_agreement
 from xaikit.metrics.ladder import STEPS
 
@@ -97,7 +97,7 @@ def test_a_result_from_a_newer_release_is_refused(quadratic, tmp_path):
 def test_no_held_out_row_reaches_the_black_box_the_search_or_the_background(monkeypatch):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 3)), columns=list("abc"))
     X = pd.concat([X, X[:30]], ignore_index=True)
-    seen, train = [], compare_module.train_stock
+    seen, train = [], subject.train_stock
 
     def spy_on_training(name, table, *rest):
         seen.append(table.X.to_numpy())
@@ -107,7 +107,7 @@ def test_no_held_out_row_reaches_the_black_box_the_search_or_the_background(monk
         seen.extend([case.background, case.training.X.to_numpy()])
         return case.rows
 
-    monkeypatch.setattr(compare_module, "train_stock", spy_on_training)
+    monkeypatch.setattr(subject, "train_stock", spy_on_training)
     result = xaikit.compare("tree", X, X["a"] > 0, explainers=[Returns(spy)])
     assert len(result.rows) == result.data["dataset"]["held_out_rows"]
     assert len(seen) >= 3

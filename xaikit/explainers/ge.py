@@ -44,4 +44,4 @@ class Evolution:
         model = wrap_white_box(found.model, training.schema, case.model.classes)
         shapley = Shap().explain(replace(case, model=model))
         method = f"Shapley values of the white box: {shapley.method}"
-        return replace(shapley, white_box=found.model, deterministic=False, method=method)
+        return replace(shapley, white_box=found.model, front=found.front, deterministic=False, method=method)

@@ -1,5 +1,6 @@
 """`xaikit.explain`: one explainer on the rows that the user picks."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,4 +72,4 @@ def explain(
         jobs,
         progress,
     )
-    return run(chosen, case)
+    return replace(run(chosen, case), rows=asked[list(schema.names)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,15 +14,13 @@ from xaikit.metrics.intervals import Estimate, Scores
 from xaikit.metrics.verdict import why_no_reference
 from xaikit.models.adapter import wrap_white_box
 from xaikit.models.black_box import BlackBox
-
-if TYPE_CHECKING:
-    from xaikit.whitebox import WhiteBox
+from xaikit.whitebox import WhiteBox, summarise
 
 
 @dataclass(frozen=True)
 class Reference:
     name: str
-    white_box: "WhiteBox"
+    white_box: WhiteBox
     model: BlackBox
     values: np.ndarray
     unread: np.ndarray
@@ -32,6 +30,8 @@ class Reference:
     beats_black_box: bool
     why_not: str | None
     """Why it is no reference, if it is none."""
+    summary: dict[str, Any] | None = None
+    """What the report draws of it."""
 
     def record(self) -> dict[str, Any]:
         return {
@@ -44,6 +44,7 @@ class Reference:
             "is_reference": self.why_not is None,
             "why_not": self.why_not,
             "model": self.white_box.to_dict(),
+            "summary": self.summary,
         }
 
 
@@ -63,6 +64,7 @@ def find_reference(case: Case, trials: Mapping[str, Trial], held_out: Table) -> 
             unread=np.array([feature not in white_box.inputs for feature in case.features]),
             score=performance.score(truth, white, task),
             fidelity=performance.score(black, white, task),
+            summary=summarise(white_box, held_out.X, truth, trial.explanation.front),
             beats_black_box=Scores(lead).estimate().low > 0,
             why_not=why_no_reference(
                 performance.skill(truth, white, task), performance.skill(black, white, task)

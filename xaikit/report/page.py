@@ -3,8 +3,9 @@
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
 
-from xaikit.report import charts, glossary, sentences
+from xaikit.report import agreement, charts, glossary, rows, sentences
 from xaikit.report.sentences import Data
 
 
@@ -25,4 +26,21 @@ def render_template(name: str, **context: Any) -> str:
 
 
 def render(data: Data) -> str:
-    return render_template("compare.html", data=data, charts=charts, glossary=glossary, sentences=sentences)
+    from xaikit.report import white_box
+
+    modules = (agreement, charts, glossary, rows, sentences, white_box)
+    return render_template("compare.html", data=data, **{m.__name__.rpartition(".")[2]: m for m in modules})
+
+
+def figures(data: Data) -> dict[str, Figure]:
+    from xaikit.report import white_box
+
+    found = {} if data.get("gallery") else {"importance": charts.importance(data)}
+    if data["ladder"]:
+        found["ladder"] = charts.ladder(data)
+    if (box := (data["white_box"] or {}).get("summary")) and box["inputs"]:
+        found |= {"dag": white_box.dag(box), "front": white_box.front(box)}
+        found |= {
+            f"rows along {axis['name']}": white_box.rows_on_axis(box, axis) for axis in box["points"]["axes"]
+        }
+    return found
