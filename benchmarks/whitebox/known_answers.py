@@ -81,7 +81,7 @@ def real_laws(folder):
     listed = exceptions(models[0], X, y).index
     bad = X.index[(200 * X.z / (X.x + X.y) - y).abs() > 1]
     print(
-        f"{len(listed)} exceptions, among them {bad.isin(listed).sum()} of the {len(bad)} rows off by more than 1"
+        f"{len(listed)} exceptions, with {bad.isin(listed).sum()} of the {len(bad)} rows off by more than 1"
     )
 
 
