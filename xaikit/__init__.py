@@ -23,6 +23,7 @@ _HOMES = {
     "explain": "xaikit.harness.explain",
     "hookimpl": "xaikit.hookspecs",
     "load": "xaikit.result",
+    "reproduce": "xaikit.papers",
 }
 __all__ = list(_HOMES)
 

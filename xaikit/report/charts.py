@@ -34,7 +34,9 @@ _STYLE: dict[Any, Any] = {
 def chart(height: float) -> Iterator[tuple[Figure, Axes]]:
     with matplotlib.rc_context(_STYLE):
         figure = Figure((WIDTH, height), layout="constrained")
-        yield figure, figure.add_subplot()
+        axes = figure.add_subplot()
+        axes.locator_params(nbins=5)  # long numbers would run into each other
+        yield figure, axes
 
 
 def inline_svg(figure: Figure) -> Markup:

@@ -22,8 +22,8 @@ STEPS = {
     ),
     "weighting": Step(
         "LIME's kernel and linear fit → Shapley values of the same bins",
-        "Features act together: LIME rates each one nearly alone, while SHAP shares out their joint effect.",
-        "Read those features as a group, and prefer SHAP for their total.",
+        "LIME rates each feature nearly alone, while SHAP shares out what they do together.",
+        "Read features that act together as a group, and prefer SHAP for their total.",
     ),
     "bins": Step(
         "a kept feature is redrawn inside its bin → it keeps the row's own value",
@@ -32,12 +32,12 @@ STEPS = {
     ),
     "background": Step(
         "LIME's independent columns → SHAP's background rows",
-        "The columns depend on each other, and LIME draws them apart, into rows unlike any in the data.",
+        "the columns depend on each other, and LIME draws them apart, into rows unlike any in the data.",
         "Treat correlated features as one, and distrust LIME's split between them.",
     ),
     "model": Step(
         "SHAP of the black box → SHAP of the white box",
-        "The black box works differently from the white box, which is no fault of an explainer.",
+        "the black box works differently from the white box, which is no fault of an explainer.",
         "Do not read the black box's explanation as the rule behind the data.",
     ),
 }

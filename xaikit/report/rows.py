@@ -15,6 +15,7 @@ ROWS_SHOWN = 1000
 
 def explorer(data: Data) -> Data:
     explanations, rows = data["explanations"], data["rows"]
+    target = data["dataset"]["target"]
     printed = {name: np.array(one["values"]) for name, one in explanations.items()}
     converted = {name: np.array(one["converted"] or one["values"]) for name, one in explanations.items()}
     views = {"contributions": converted, "as printed": printed}
@@ -27,19 +28,23 @@ def explorer(data: Data) -> Data:
 
     def row(i: int) -> Data:
         top = np.argsort(-weight[i], kind="stable")[:FEATURES_SHOWN]
-        explained = "prediction" if rows["explained_class"] is None else f"P({rows['explained_class'][i]})"
+        explained = (
+            "prediction"
+            if rows["explained_class"] is None
+            else f"probability of {target} = {rows['explained_class'][i]}"
+        )
         return {
             "id": str(rows["ids"][i]),
             "conflict": number(conflict[i]),
             "facts": f"The black box's {explained} is {_cell(rows['output'][i], 4)}; "
-            f"the data has {data['dataset']['target']} = {_cell(rows['actual'][i])}.",
+            f"the data has {target} = {_cell(rows['actual'][i])}.",
             "features": top.tolist(),
             "cells": [_cell(rows["values"][i][j]) for j in top],
             "views": [[_rounded(values[i, top]) for values in view.values()] for view in views.values()],
             "words": [
                 f"{name}: {', '.join(one['words'][i])}" for name, one in explanations.items() if one["words"]
             ],
-            "reasoning": reasoning[i] and _reasoning(reasoning[i], data["dataset"]["target"]),
+            "reasoning": reasoning[i] and _reasoning(reasoning[i], target),
         }
 
     def heading(view: str, columns: list[str]) -> Data:

@@ -80,7 +80,11 @@ def _agreement(data: Data) -> str:
     if not tops:
         return "Only one explainer gave an answer, so there is nothing to compare."
     first = tops[0]
-    ceiling = "" if first["ceiling"] is None else f", and {first['ceiling']:.0%} is the most that seeds allow"
+    ceiling = (
+        ""
+        if first["ceiling"] is None
+        else f", and the less steady one matches itself under another seed on {first['ceiling']:.0%}"
+    )
     text = (
         f"{first['a']} and {first['b']} name the same top feature on {first['mean']:.0%} of the rows "
         f"({first['low']:.0%} to {first['high']:.0%}); chance is {first['chance']:.0%}{ceiling}."
@@ -130,7 +134,8 @@ def _cause(data: Data) -> str:
         return ""
     end = "shap" if "model" not in data["ladder"] else "the white box"
     shares = _joined([f"{step} ({data['ladder'][step]:.0%})" for step in steps])
-    return f"The gap from {detail['start']} to {end} comes mostly from {shares}. {STEPS[steps[0]].meaning}"
+    meanings = " ".join(f"{step.capitalize()}: {STEPS[step].meaning}" for step in steps[:2])
+    return f"The gap from {detail['start']} to {end} comes mostly from {shares}. {meanings}"
 
 
 def _white_box(data: Data) -> str:

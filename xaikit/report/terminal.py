@@ -1,4 +1,4 @@
-"""The summary that `xaikit compare` prints."""
+"""What `xaikit compare` and `xaikit reproduce` print."""
 
 import sys
 from itertools import groupby
@@ -14,8 +14,7 @@ from xaikit.report.sentences import Data, interval, number
 
 
 def print_summary(data: Data) -> None:
-    # Column names and labels are the user's text, never markup.
-    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
+    console = _console()
     for finding in sentences.findings(data):
         console.print(finding.text, end="\n\n", soft_wrap=not console.is_terminal)
     if data["white_box"]:
@@ -30,6 +29,30 @@ def print_summary(data: Data) -> None:
         console.print(f"{step}: {STEPS[step].meaning} {STEPS[step].advice}")
     for name, why in data["failures"].items():
         console.print(f"{name} failed, and the rest was kept: {why}", style="yellow")
+
+
+def print_reproduction(figures: list[Data]) -> None:
+    console = _console()
+    for section, records in groupby(figures, key=lambda record: record["section"]):
+        table = _table(section, "", "paper", "ours", "over seeds", "agrees")
+        for r in records:
+            table.add_row(
+                r["figure"],
+                r["paper"],
+                r["ours"],
+                r["spread"],
+                {True: "yes", False: "NO", None: "–"}[r["agrees"]],
+            )
+        console.print(table)
+        console.print()
+    compared = [record["agrees"] for record in figures if record["agrees"] is not None]
+    if compared:
+        console.print(f"{sum(compared)} of {len(compared)} figures agree. Ours is the median over the seeds.")
+
+
+def _console() -> Console:
+    # Column names and labels are the user's text, never markup.
+    return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 
 
 def _table(title: str, *headers: str) -> Table:
