@@ -13,3 +13,36 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data in ../shared/data is not part of the repository")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tests neither touch the user's cache nor reach COCO's host."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XAIKIT_CACHE", str(folder))
+        patch.setenv("XAIKIT_COCO_MIRROR", (folder / "no-mirror").as_uri())
+        yield
+
+
+@pytest.fixture(scope="session")
+def few_shapes(tmp_path_factory):
+    from xaikit.data.shapes import generate, shapes
+
+    folder = tmp_path_factory.mktemp("shapes")
+    generate(folder, {"train2017": 300, "val2017": 60})
+    return shapes(folder)
+
+
+@pytest.fixture(scope="session")
+def checkpoint():
+    """What `xaikit train --dataset shapes` wrote in the first checkpoint format."""
+    pytest.importorskip("captum")
+    return Path(__file__).parent / "tenet" / "format-1.safetensors"
+
+
+@pytest.fixture
+def tenet(checkpoint):
+    from xaikit import load_network
+
+    return load_network(checkpoint)
