@@ -1,0 +1,75 @@
+"""The dual-head network."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from xaikit.tenet.backbones import TINY, build_backbone
+from xaikit.tenet.hardware import mixed_precision
+from xaikit.tenet.prototypes import Prototypes
+
+
+@dataclass(frozen=True)
+class Design:
+    """All that is needed to build the network again, short of its weights."""
+
+    backbone: str
+    size: int
+    classes: tuple[str, ...]
+    words: tuple[str, ...]
+    prototypes: int = 0
+    """With none, the heads read the backbone's own summary alone, as in the paper."""
+
+
+class TENet(nn.Module):
+    """Takes (images, 3, size, size) between 0 and 1. Gives logits for the classes, then for the words."""
+
+    def __init__(self, design: Design, *, pretrained: bool = False) -> None:
+        super().__init__()
+        self.design = design
+        self.backbone = build_backbone(design.backbone, design.size, pretrained=pretrained)
+        self.prototypes = Prototypes(design.prototypes, self.backbone.cell_width)
+        width = self.backbone.width + design.prototypes
+        self.classification_head = nn.Linear(width, len(design.classes))
+        self.caption_head = nn.Linear(width, len(design.words))
+        self.mixed = design.backbone != TINY
+        """Whether the backbone may run in bfloat16, which costs a tiny one more than it saves."""
+
+    @property
+    def device(self) -> torch.device:
+        return self.caption_head.weight.device
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.heads(self.pool(*self.look(images)))
+
+    def look(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The backbone's summary of each image, and its last grid of cells."""
+        with mixed_precision(self.device, wanted=self.mixed):
+            summary, cells = self.backbone(images.contiguous(memory_format=torch.channels_last))
+        return summary.float(), cells.float()
+
+    def pool(self, summary: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
+        return torch.cat([summary, self.prototypes(cells)], dim=1) if self.design.prototypes else summary
+
+    def cell_scores(self, cells: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
+        """(outputs, rows, columns) for one image's grid: the logits if each cell were the whole image."""
+        alone = cells.flatten(1).T[:, :, None, None]
+        logits = self.heads(self.pool(self.backbone.summary_of(alone), alone))
+        return logits[:, outputs].T.unflatten(1, cells.shape[1:])
+
+    def heads(self, features: torch.Tensor) -> torch.Tensor:
+        return torch.cat([self.classification_head(features), self.caption_head(features)], dim=1)
+
+    def set_heads(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
+        """From (outputs, features) and (outputs,), with the classes before the words."""
+        count = len(self.design.classes)
+        self.classification_head.load_state_dict({"weight": weight[:count], "bias": bias[:count]})
+        self.caption_head.load_state_dict({"weight": weight[count:], "bias": bias[count:]})
+
+
+def loss(logits: torch.Tensor, labels: torch.Tensor, class_count: int) -> torch.Tensor:
+    """For each image, the sum of the two heads' mean binary cross-entropies."""
+    each = binary_cross_entropy_with_logits(logits, labels, reduction="none")
+    return each[:, :class_count].mean(dim=1) + each[:, class_count:].mean(dim=1)

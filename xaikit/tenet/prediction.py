@@ -1,0 +1,39 @@
+"""An image's classes and words."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from xaikit.data.pixels import Source, image_files
+from xaikit.progress import Progress, silent
+from xaikit.tenet.batches import in_batches
+from xaikit.tenet.network import TENet
+from xaikit.tenet.scores import TOP_CLASSES, TOP_WORDS
+
+
+@torch.no_grad()
+def describe_images(
+    network: TENet, images: Source | Sequence[Source], progress: Progress = silent
+) -> pd.DataFrame:
+    """A row for each image: its likeliest class, that class's probability, its top classes and words."""
+    if isinstance(images, str | Path):
+        images = image_files(Path(images).expanduser())
+    sources = images if isinstance(images, Sequence) else [images]
+    design, rows = network.design, []
+    for batch in in_batches(network, sources):
+        for outputs in network(batch).sigmoid().tolist():
+            classes = ranked(design.classes, outputs[: len(design.classes)], TOP_CLASSES)
+            words = ranked(design.words, outputs[len(design.classes) :], TOP_WORDS)
+            rows.append((*next(iter(classes.items())), ", ".join(classes), ", ".join(words)))
+        progress("Predicting", len(rows) / len(sources))
+    frame = pd.DataFrame(rows, columns=["prediction", "probability", "classes", "words"])
+    frame.insert(0, "image", [str(getattr(source, "filename", source)) for source in sources])
+    return frame
+
+
+def ranked(names: Sequence[str], probabilities: Sequence[float], top: int) -> dict[str, float]:
+    """The `top` likeliest names, in order. A class id with no name is never one of them."""
+    named = [(name, float(value)) for name, value in zip(names, probabilities, strict=True) if name]
+    return dict(sorted(named, key=lambda pair: -pair[1])[:top])

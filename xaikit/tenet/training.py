@@ -1,0 +1,153 @@
+"""From a data set to a trained and scored network."""
+
+import json
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from xaikit import __version__
+from xaikit.data.annotations import ImageSet
+from xaikit.data.cache import cache_folder, filling
+from xaikit.errors import XaikitError
+from xaikit.files import write_text
+from xaikit.progress import Progress, silent
+from xaikit.tenet.checkpoint import FILE_NAME, load_network, save_network
+from xaikit.tenet.features import ALONE, FeatureStore, chunks_of, fingerprint
+from xaikit.tenet.finetune import finetune
+from xaikit.tenet.hardware import Team, best_device, joined_team
+from xaikit.tenet.heads import fit_heads
+from xaikit.tenet.network import Design, TENet
+from xaikit.tenet.recipe import Recipe
+from xaikit.tenet.scores import score
+from xaikit.tenet.vocabulary import Labels, build_vocabulary
+
+METRICS_VERSION = 1
+PROTOTYPES = 1024
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: TENet
+    metrics: dict[str, Any]
+    """The content of metrics.json."""
+    folder: Path
+
+
+def train(
+    dataset: str | ImageSet,
+    *,
+    data_dir: str | Path | None = None,
+    backbone: str | None = None,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Trained:
+    """Train TENet, and write `tenet.safetensors` and `metrics.json` into the folder `out`.
+
+    The options are those of `Recipe.of`. Run it again after a kill, and it resumes.
+    """
+    images = dataset if isinstance(dataset, ImageSet) else _image_set(dataset, data_dir)
+    recipe = Recipe.of(backbone or images.backbone, **options)
+    if out is None:
+        mode = "full" if recipe.full else "fast"
+        out = Path("reports") / f"tenet-{images.name}-{backbone or images.backbone}-{mode}"
+    images.provide(progress)
+    with joined_team() as team:
+        return _train(images, recipe, Path(out).expanduser(), team, progress)
+
+
+def default_network(images: ImageSet, backbone: str | None = None, progress: Progress = silent) -> TENet:
+    """The network that `train` gives with no other option, kept in the cache."""
+    recipe = Recipe.of(backbone or images.backbone)
+    images.provide(progress)
+    with filling(cache_folder() / "networks" / _run_name(images, recipe)) as folder:
+        if not (folder / FILE_NAME).exists():
+            _train(images, recipe, folder, ALONE, progress)
+    return load_network(folder)
+
+
+def evaluate(
+    network: TENet, images: ImageSet, team: Team = ALONE, progress: Progress = silent
+) -> dict[str, Any]:
+    """Held-out scores, beside those of always guessing the commonest labels and of knowing the answer."""
+    count, words = len(images.classes), network.design.words
+    labels, chunks = Labels(images.held_out, count, words), chunks_of(len(images.held_out))
+    commonest = Labels(images.training, count, words).frequencies()
+    store = FeatureStore(network, images.held_out)
+    store.fill(chunks, team, progress)
+    guesses = ((commonest.expand(len(chunk), -1), labels.of(chunk)) for chunk in chunks)
+    return {
+        **score(((logits, labels.of(chunk)) for chunk, logits in logits_of(store, chunks)), count).to_dict(),
+        "most_frequent": score(guesses, count).to_dict(),
+        "best_possible": score(((labels.of(chunk),) * 2 for chunk in chunks), count).to_dict(),
+    }
+
+
+@torch.no_grad()
+def logits_of(store: FeatureStore, chunks: list[range]) -> Iterator[tuple[range, torch.Tensor]]:
+    for chunk, features in store.read(chunks):
+        yield chunk, store.network.heads(features.to(store.network.device)).cpu()
+
+
+def _image_set(name: str, data_dir: str | Path | None) -> ImageSet:
+    from xaikit.registry import Registry
+
+    images = Registry.installed().load("dataset", name)(None if data_dir is None else Path(data_dir))
+    if not isinstance(images, ImageSet):
+        raise XaikitError(f"{name} is a table; TENet trains on images, such as coco or shapes")
+    return images
+
+
+def _run_name(images: ImageSet, recipe: Recipe) -> str:
+    annotations = fingerprint([(photo.classes, photo.captions) for photo in images.training])
+    return fingerprint((__version__, recipe, images.classes, annotations), images.training)
+
+
+def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress: Progress) -> Trained:
+    started = time.perf_counter()
+    # Whatever can be found wrong at once is found before hours of training.
+    state_file = folder / f"resume-{_run_name(images, recipe)}.safetensors"
+    fingerprint("", images.held_out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise XaikitError(f"cannot write {folder}: {error.strerror}") from error
+    if not recipe.pretrained and team.leads:
+        logging.getLogger("xaikit").warning(f"Training the {recipe.backbone} backbone from random weights.")
+
+    words = build_vocabulary(images.training, keep_stop_words=recipe.keep_stop_words)
+    labels = Labels(images.training, len(images.classes), words)
+    design = Design(recipe.backbone, recipe.size, images.classes, words, 0 if recipe.full else PROTOTYPES)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(recipe.seed)
+        network = TENet(design, pretrained=recipe.pretrained).to(best_device()).eval()
+        if recipe.full:
+            finetune(
+                network, images.training, labels, recipe, state_file=state_file, team=team, progress=progress
+            )
+        else:
+            store = FeatureStore(network, images.training)
+            store.learn_prototypes(team, progress)
+            store.fill(chunks_of(len(labels)), team, progress)
+            fit_heads(store, labels, recipe.epochs, progress)
+    if team.leads:
+        save_network(network, folder / FILE_NAME)
+        (folder / "metrics.json").unlink(missing_ok=True)
+
+    metrics = {
+        "format_version": METRICS_VERSION,
+        **evaluate(network, images, team, progress),
+        "dataset": {"name": images.name, "training": len(labels), "held_out": len(images.held_out)},
+        "vocabulary": len(words),
+        "recipe": asdict(recipe),
+        "seconds": time.perf_counter() - started,
+    }
+    if team.leads:
+        write_text(folder / "metrics.json", json.dumps(metrics, indent=2))
+        state_file.unlink(missing_ok=True)
+    return Trained(network, metrics, folder)
