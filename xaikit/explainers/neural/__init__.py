@@ -1,0 +1,5 @@
+"""The explainers that need torch: Captum's, TENet's words, and the image forms of lime, shap and ge."""
+
+from xaikit.extras import require_torch
+
+require_torch("this explainer")

@@ -1,0 +1,96 @@
+"""Model-driven explanation on images: rules that tell a class from TENet's words."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from xaikit.data.table import Table
+from xaikit.errors import XaikitError
+from xaikit.explainers.neural.shap import shares_of
+from xaikit.interface import Case, Explanation, Traits
+from xaikit.models.image_model import ImageModel
+from xaikit.models.stand_in import describe_calls, stand_in
+from xaikit.whitebox import WhiteBox, discover
+
+CANDIDATE_WORDS = 8
+EFFORT = 0.25
+ABSENT, PRESENT = "no", "yes"
+
+
+@dataclass(frozen=True)
+class Rules(Explanation):
+    by_class: Mapping[int, WhiteBox] = field(default_factory=dict)
+    """The white box of each explained output; `white_box` is the one explained most often."""
+
+
+@dataclass(frozen=True)
+class ImageEvolution:
+    """Each value is a region's Shapley value for the white box, which sees the image only through words.
+
+    `case.training` has a column for each word's probability, and as `y` a flag for each class.
+    """
+
+    grammar: str | Path | None = None
+    time: float | None = None
+    calls: int | None = None
+
+    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, check_rows=4)
+
+    def explain(self, case: Case) -> Explanation:
+        model, training = case.model, case.training
+        if not (isinstance(model, ImageModel) and model.words and training is not None):
+            raise XaikitError(
+                "on images, ge needs a TENet, whose words its rules read, and background images"
+            )
+        explained = pd.Series(case.outputs).value_counts().index.tolist()
+        boxes = {}
+        for done, output in enumerate(explained):
+            case.progress(f"rules for {model.classes[output]}", done / len(explained))
+            boxes[output] = self._evolve(case, training, output)
+
+        def function_for(row: int) -> Callable[[np.ndarray], np.ndarray]:
+            box = boxes[case.outputs[row]]
+            words = list(box.inputs) or [model.words[0]]
+            chances = stand_in(
+                case, row, self.calls, [len(model.classes) + model.words.index(w) for w in words]
+            )
+            return lambda shown: chance_present(box, pd.DataFrame(chances(shown), columns=words))
+
+        values, base = shares_of(case, function_for)
+        return Rules(
+            values,
+            base=base,
+            method=f"Shapley values of the white box: {describe_calls(self.calls, len(case.features))}",
+            words=[str(boxes[output]).splitlines() for output in case.outputs],
+            white_box=boxes[explained[0]],
+            by_class=boxes,
+        )
+
+    def _evolve(self, case: Case, training: Table, output: int) -> WhiteBox:
+        name, present = case.model.classes[output], training.y[:, output] > 0
+        target = f"has_{name.replace(' ', '_')}"
+        if present.all() or not present.any():
+            raise XaikitError(f"ge needs training images both with and without the class {name!r}")
+        chances = training.X.to_numpy()
+        gap = chances[present].mean(axis=0) - chances[~present].mean(axis=0)
+        # Only words that speak for the class: on a blank image every word is absent.
+        telling = np.argsort(-gap / (chances.std(axis=0) + 1e-3), kind="stable")[:CANDIDATE_WORDS]
+        return discover(
+            training.X.iloc[:, telling].astype(float),
+            np.where(present, PRESENT, ABSENT),
+            task="classification",
+            target=target,
+            seed=case.seed,
+            grammar=self.grammar,
+            time_limit=self.time,
+            jobs=case.jobs,
+            effort=EFFORT,
+        ).model
+
+
+def chance_present(box: WhiteBox, words: pd.DataFrame) -> np.ndarray:
+    return box.predict_proba(words)[:, box.classes.index(PRESENT)]

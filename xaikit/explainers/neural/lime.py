@@ -1,0 +1,39 @@
+"""LIME on an image's regions."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from xaikit.explainers.ridge import weighted_ridge
+from xaikit.interface import Case, Explanation, Traits
+from xaikit.models.stand_in import describe_calls, stand_in
+
+KERNEL_WIDTH = 0.25
+
+
+@dataclass(frozen=True)
+class ImageLime:
+    """Each value is the weight of "this region is shown" in a linear fit, which is its contribution.
+
+    The samples, kernel and fit are those of the lime library. Where `calls` covers every coalition
+    of regions, so are the values.
+    """
+
+    samples: int = 5000
+    kernel_width: float | None = None
+    calls: int | None = None
+
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=4)
+
+    def explain(self, case: Case) -> Explanation:
+        count = len(case.features)
+        shown = np.random.RandomState(case.seed).randint(0, 2, self.samples * count).reshape(-1, count)
+        shown[0] = 1
+        cosine_distance = 1 - np.sqrt(shown.mean(axis=1))
+        weights = np.exp(-((cosine_distance / (self.kernel_width or KERNEL_WIDTH)) ** 2) / 2)
+        values = np.empty((len(case.rows), count))
+        for row in range(len(values)):
+            values[row] = weighted_ridge(shown.T, stand_in(case, row, self.calls)(shown), weights)
+            case.progress("images", (row + 1) / len(values))
+        return Explanation(values, method=f"{self.samples:,} samples; {describe_calls(self.calls, count)}")

@@ -1,0 +1,62 @@
+"""SHAP on an image's regions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from xaikit.interface import Case, Explainer, Explanation, Traits
+from xaikit.models.image_model import as_table, real_table
+from xaikit.models.stand_in import call_count, describe_calls, stand_in
+from xaikit.shapley.estimators import enumerated, permuted
+
+MOST_ENUMERATED = 13
+PERMUTATIONS = 200
+
+
+@dataclass(frozen=True)
+class ImageShap:
+    """Each value is a region's fair share of the gap between the image's output and the background's."""
+
+    calls: int | None = None
+
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=4)
+
+    def explain(self, case: Case) -> Explanation:
+        count = len(case.features)
+        values, base = shares_of(case, lambda row: stand_in(case, row, self.calls))
+        exact = call_count(self.calls, count) == 2**count
+        return Explanation(values, base=base, method=describe_calls(self.calls, count), deterministic=exact)
+
+
+@dataclass(frozen=True)
+class ByRegions:
+    """Runs a table explainer on each image, as a row of flags that say which regions are shown."""
+
+    explainer: Explainer
+
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1)
+
+    def explain(self, case: Case) -> Explanation:
+        found = []
+        for row in range(len(case.rows)):
+            found.append(self.explainer.explain(real_table(case, row)))
+            case.progress("images", (row + 1) / len(case.rows))
+        base = case.model(case.background)[0, case.outputs]
+        return replace(found[0], values=np.vstack([one.values for one in found]), base=base)
+
+
+def shares_of(
+    case: Case, function_for: Callable[[int], Callable[[np.ndarray], np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Shapley values and bases, given for each image a quick function of which regions are shown."""
+    values, base = np.empty((len(case.rows), len(case.features))), np.empty(len(case.rows))
+    exact = len(case.features) <= MOST_ENUMERATED
+    for row in range(len(values)):
+        table = as_table(case, function_for(row), copies=1 if exact else PERMUTATIONS)
+        game = table.model, table.rows[:, None], table.background, table.outputs
+        values[row] = enumerated(*game) if exact else permuted(*game, np.random.default_rng([case.seed, row]))
+        base[row] = table.model(table.background[:1])[0, 0]
+        case.progress("images", (row + 1) / len(values))
+    return values, base

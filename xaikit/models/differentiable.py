@@ -1,0 +1,78 @@
+"""A black box in a form that has gradients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from xaikit.errors import XaikitError
+from xaikit.interface import Case
+from xaikit.models.image_model import ImageModel
+from xaikit.models.network import Network
+from xaikit.models.torch_module import Outputs
+
+IMAGE_VALUES_AT_ONCE = 4 * 3 * 224 * 224
+TABLE_VALUES_AT_ONCE = 1 << 17
+
+
+@dataclass(frozen=True)
+class Differentiable:
+    """The inputs of `module` are the case's own, except that a stock model encodes a table first."""
+
+    module: Outputs
+    rows: np.ndarray
+    background: np.ndarray
+    per_unit: np.ndarray | float = 1.0
+    """How far each input moves when its feature moves by one."""
+    to_features: Callable[[np.ndarray], np.ndarray] = np.asarray
+    """Adds up the values of the inputs that come from one feature."""
+
+    @property
+    def batch_size(self) -> int:
+        values = IMAGE_VALUES_AT_ONCE if self.rows.ndim == 4 else TABLE_VALUES_AT_ONCE
+        return max(values // self.rows[0].size, 1)
+
+
+def differentiable(case: Case) -> Differentiable:
+    model = case.model
+    if isinstance(model, ImageModel):
+        return Differentiable(model.module, case.rows, case.background)
+    if isinstance(model.source, nn.Module):
+        return Differentiable(Outputs.of(model.source, case.background), case.rows, case.background)
+    if isinstance(model.structure, Network):
+        return _rebuilt(model.structure, case)
+    raise XaikitError(f"{model.name} has no gradients: they need a torch model, or --model mlp or linear")
+
+
+def _rebuilt(network: Network, case: Case) -> Differentiable:
+    """A scikit-learn network's weights as a torch module, on its encoded inputs."""
+    layers: list[nn.Module] = [_linear(network.first.T, network.first_bias)]
+    if len(network.last):
+        layers += [nn.ReLU(), _linear(network.last, network.last_bias)]
+    links = {
+        "identity": None,
+        "logistic": lambda score: torch.cat([-score, score], dim=1).sigmoid(),
+        "softmax": nn.Softmax(dim=1),
+    }
+    # Only the inputs that some row sets are given an owner; the others stay 0 and get no value.
+    owners = np.zeros((len(network.first), len(case.features)))
+    index, amount = network.cells(np.vstack([case.rows, case.background]))
+    owners[index, np.arange(len(case.features))] = 1
+    inputs = np.zeros((len(index), len(owners)))
+    np.put_along_axis(inputs, index, amount, axis=1)
+    rows, background = np.split(inputs, [len(case.rows)])
+
+    # A category has no unit, so its step is the one from the background's mix to the row's own.
+    origin = np.zeros((1, len(case.features)))
+    slope = owners @ (network.cells(origin + 1)[1] - network.cells(origin)[1])[0]
+    per_unit = np.where(slope != 0, slope, rows - background.mean(axis=0))
+    module = Outputs(nn.Sequential(*layers), links[network.link])
+    return Differentiable(module, rows, background, per_unit, lambda values: values @ owners)
+
+
+def _linear(weight: np.ndarray, bias: np.ndarray) -> nn.Module:
+    layer = nn.utils.skip_init(nn.Linear, *weight.shape[::-1], dtype=torch.float64)
+    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+    return layer
