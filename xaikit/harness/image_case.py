@@ -1,0 +1,101 @@
+"""From a model and images to the case that every image explainer gets."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+
+from xaikit.data.pixels import image_files, read_pixels
+from xaikit.data.regions import REGIONS, superpixels
+from xaikit.data.schema import Schema
+from xaikit.data.table import Table
+from xaikit.errors import XaikitError
+from xaikit.interface import Case, Explainer
+from xaikit.models.image_model import ImageModel
+from xaikit.progress import Progress
+from xaikit.tenet.network import TENet
+
+MOST_IMAGES = 1000
+MOST_REGIONS = 100
+
+
+def for_images(explainer: Any) -> Explainer:
+    """An explainer may have another form for images."""
+    return explainer.for_images() if hasattr(explainer, "for_images") else explainer
+
+
+def as_images(given: Any, model: Any) -> np.ndarray:
+    """(images, channels, height, width) floats, from a batch as the model takes it, or from files."""
+    if isinstance(given, str | Path):
+        given = image_files(Path(given).expanduser())
+    if isinstance(given, Image.Image):
+        given = [given]
+    if len(given) > MOST_IMAGES:
+        raise XaikitError(f"{len(given):,} images were given; the limit is {MOST_IMAGES:,} at a time")
+    if len(given) and isinstance(given[0], str | Path | Image.Image):
+        return _from_files(given, model)
+    if not len(given) or not torch.as_tensor(given[0]).is_floating_point():
+        raise XaikitError("images must be files, or floats of shape (images, channels, height, width)")
+    images = np.stack([torch.as_tensor(image).detach().cpu().float().numpy() for image in given])
+    if images.ndim != 4 or not np.isfinite(images).all():
+        raise XaikitError(
+            f"images must be finite, of shape (images, channels, height, width), not {images.shape}"
+        )
+    return images
+
+
+def image_case(
+    model: Any,
+    images: np.ndarray,
+    background: np.ndarray,
+    *,
+    regions: int | None,
+    seed: int,
+    jobs: int | None,
+    progress: Progress,
+) -> Case:
+    """Each image's likeliest class is explained. A hidden region takes the background's median colour."""
+    count = regions or REGIONS
+    if not 2 <= count <= MOST_REGIONS:
+        raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
+    if background.shape[1] != images.shape[1]:
+        raise XaikitError(
+            f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
+        )
+    black_box = ImageModel.of(model, images)
+    progress("cutting the images into regions", 0.0)
+    return Case(
+        black_box,
+        images,
+        outputs=black_box(images).argmax(axis=1),
+        background=np.median(background, axis=(0, 2, 3), keepdims=True) * np.ones_like(images[:1]),
+        features=tuple(f"region {number + 1}" for number in range(count)),
+        discrete=np.ones(count, dtype=bool),
+        seed=seed,
+        regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
+        jobs=jobs,
+        progress=progress,
+    )
+
+
+def word_table(model: ImageModel, outputs: np.ndarray, classes: np.ndarray) -> Table:
+    """What `ge` learns from: each word's probability in `outputs`, and a flag for each class."""
+    words = pd.DataFrame(outputs[:, len(model.classes) :], columns=list(model.words))
+    return Table("words", words, classes, "classes", "classification", Schema.of(words))
+
+
+def _from_files(sources: Any, model: Any) -> np.ndarray:
+    """Only where the model says how it wants its pixels, since a wrong scale would go unnoticed."""
+    if isinstance(model, TENet):
+        size, mean, spread = model.design.size, 0, 1
+    elif settings := getattr(model, "pretrained_cfg", None):
+        size, mean, spread = settings["input_size"][-1], settings["mean"], settings["std"]
+    else:
+        raise XaikitError(
+            f"pass a tensor of images, resized and normalised as {type(model).__name__} takes them"
+        )
+    pixels = read_pixels(sources, size) / np.float32(255)
+    return np.moveaxis((pixels - np.float32(mean)) / np.float32(spread), 3, 1).copy()

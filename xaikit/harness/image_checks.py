@@ -1,0 +1,97 @@
+"""Scores each image explainer on its own: faithfulness, the objects' masks, and scrambled weights."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from xaikit.errors import describe
+from xaikit.harness.checks import UNBOUNDED_CHECKS
+from xaikit.harness.trials import Trial, first_rows, labelled, run
+from xaikit.interface import Case, Explanation
+from xaikit.metrics import faithfulness, localisation, stability
+from xaikit.metrics.agreement import rank_correlation
+from xaikit.metrics.intervals import Scores
+from xaikit.models.image_model import ImageModel, as_table, real_table
+from xaikit.models.stand_in import stand_in
+
+Checks = dict[str, dict[str, Scores]]
+
+SCRAMBLED_IMAGES = 4
+
+
+def model_checks(case: Case, trials: Mapping[str, Trial]) -> tuple[Checks, dict[str, str]]:
+    """For each explainer of the black box, its scores by check; and why any extra run failed."""
+    assert isinstance(case.model, ImageModel)
+    scrambled = replace(first_rows(case, SCRAMBLED_IMAGES), model=case.model.scrambled(case.seed))
+    # The level of chance is the same for every explainer, so interpolated outputs do for it.
+    shuffled = [
+        faithfulness.curves(table, np.zeros(table.rows.shape))
+        for row in range(len(case.rows))
+        for table in [as_table(case, stand_in(case, row, None), copies=faithfulness.BACKGROUND_ROWS)]
+    ]
+    checks, failures = {}, {}
+    for name, trial in trials.items():
+        shown = trial.explanation
+        if shown.white_box is not None:
+            continue
+        checks[name] = _faithfulness(labelled(case, f"{name}: faithfulness"), shown.comparable, shuffled)
+        if shown.deterministic or trial.repeats:
+            again = shown if shown.deterministic else trial.repeats[0]
+            checks[name]["seed_stability"] = Scores(
+                1 - stability.distance(shown.comparable, again.comparable)
+            )
+        try:
+            unlearned = run(trial.explainer, labelled(scrambled, f"{name}: scrambled weights"))
+            checks[name]["randomisation"] = Scores(change_when_scrambled(shown, unlearned))
+        except Exception as error:
+            failures[f"{name} (in its extra runs)"] = describe(error)
+    return checks, failures
+
+
+def change_when_scrambled(trained: Explanation, scrambled: Explanation) -> np.ndarray:
+    """1 less the rank correlation of the two, pixel by pixel where there are maps (Adebayo et al., 2018)."""
+    count = len(scrambled.values)
+    a, b = (
+        (one.values if one.maps is None else one.maps)[:count].reshape(count, -1)
+        for one in (trained, scrambled)
+    )
+    return 1 - rank_correlation(a, b).clip(0)
+
+
+def mask_checks(case: Case, trials: Mapping[str, Trial], masks: Sequence[np.ndarray]) -> Checks:
+    """On the images that do hold the explained class, beside a baseline that points at the centre."""
+    assert case.regions is not None
+    rows = [row for row, mask in enumerate(masks) if mask.any()]
+    if not rows:
+        return {}
+
+    def scores(peaks: Sequence[np.ndarray], heats: Sequence[np.ndarray]) -> dict[str, Scores]:
+        found = [
+            (localisation.pointing_game(peak, masks[row]), localisation.mass_inside(heat, masks[row]))
+            for row, peak, heat in zip(rows, peaks, heats, strict=True)
+        ]
+        return dict(zip(("pointing_game", "mass_inside"), map(Scores, np.array(found).T), strict=True))
+
+    checks = {}
+    for name, trial in trials.items():
+        if (maps := trial.explanation.maps) is not None:
+            checks[name] = scores([maps[row] for row in rows], [maps[row] for row in rows])
+        else:
+            pairs = [(trial.explanation.comparable[row], case.regions[row]) for row in rows]
+            peaks = [localisation.innermost(*pair) for pair in pairs]
+            checks[name] = scores(peaks, [localisation.painted(*pair) for pair in pairs])
+    centre = [localisation.centre_map(masks[0].shape)] * len(rows)
+    return checks | {"centre": scores(centre, centre)}
+
+
+def _faithfulness(case: Case, values: np.ndarray, shuffled: list[faithfulness.Curves]) -> dict[str, Scores]:
+    gains = []
+    for row, chance in enumerate(shuffled):
+        own = faithfulness.curves(real_table(case, row), values[[row]])
+        gains.append(np.concatenate(faithfulness.gains(own, chance)))
+        case.progress("images", (row + 1) / len(values))
+    insertion, deletion = np.array(gains).T
+    return dict(
+        zip(UNBOUNDED_CHECKS, map(Scores, [(insertion + deletion) / 2, insertion, deletion]), strict=True)
+    )

@@ -1,0 +1,76 @@
+"""A result's stored pictures as the tiles of the report's gallery."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from xaikit.report.sentences import Data
+
+TILE_PIXELS, WORD_TILE_PIXELS = 224, 112
+# Orange and blue, which colour-blind readers can tell apart.
+FOR, AGAINST = (255, 140, 0), (0, 130, 255)
+
+
+def entries(data: Data) -> list[dict[str, Any]]:
+    """For each stored image, its facts and its tiles as data addresses."""
+    return [_entry(data, row, stored) for row, stored in enumerate(data["gallery"])]
+
+
+def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
+    photograph = _fitted(_decoded(stored["photograph"]).convert("RGB"), TILE_PIXELS)
+    regions, mask = (
+        np.asarray(_decoded(stored[name]).resize(photograph.size, Image.Resampling.NEAREST))
+        for name in ("regions", "mask")
+    )
+    maps = {}
+    for name, explanation in data["explanations"].items():
+        if name in stored["maps"]:
+            maps[name] = _address(_tinted(photograph, _heat(stored["maps"][name], photograph)))
+        else:
+            values = np.array(explanation["values"][row])
+            tinted = _tinted(photograph, (values / (np.abs(values).max() or 1))[regions])
+            maps[name] = _address(_outlined(tinted, regions, (40, 40, 40)))
+    small = _fitted(photograph, WORD_TILE_PIXELS)
+    return {
+        **{name: data["rows"][name][row] for name in ("ids", "actual", "explained_class")},
+        "classes": stored["classes"],
+        "words": stored["words"],
+        "photograph": _address(_outlined(np.array(photograph), mask, (255, 255, 0))),
+        "maps": maps,
+        "word_maps": {w: _address(_tinted(small, _heat(m, small))) for w, m in stored["word_maps"].items()},
+    }
+
+
+def _decoded(text: str) -> Image.Image:
+    return Image.open(io.BytesIO(base64.b64decode(text)), formats=["JPEG", "PNG"])
+
+
+def _fitted(picture: Image.Image, pixels: int) -> Image.Image:
+    width, height = (max(round(side * pixels / max(picture.size)), 1) for side in picture.size)
+    return picture.resize((width, height), Image.Resampling.BICUBIC)
+
+
+def _heat(stored: str, like: Image.Image) -> np.ndarray:
+    return (np.asarray(_decoded(stored).resize(like.size, Image.Resampling.BILINEAR)) - 128.0) / 127
+
+
+def _tinted(photograph: Image.Image, heat: np.ndarray) -> np.ndarray:
+    """The photograph in grey, so that every colour is the explainer's."""
+    grey = 40 + 0.65 * np.asarray(photograph.convert("L"))[..., None]
+    strength = 0.8 * np.abs(heat)[..., None]
+    return ((1 - strength) * grey + strength * np.where(heat[..., None] > 0, FOR, AGAINST)).astype(np.uint8)
+
+
+def _outlined(pixels: np.ndarray, areas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
+    pixels[1:][areas[1:] != areas[:-1]] = colour
+    pixels[:, 1:][areas[:, 1:] != areas[:, :-1]] = colour
+    return pixels
+
+
+def _address(pixels: np.ndarray) -> str:
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "WEBP", quality=75)
+    return f"data:image/webp;base64,{base64.b64encode(file.getvalue()).decode()}"
