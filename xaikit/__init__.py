@@ -12,6 +12,7 @@ _HOMES = {
     "Entry": "xaikit.hookspecs",
     "Explainer": "xaikit.interface",
     "Explanation": "xaikit.interface",
+    "ImageSet": "xaikit.data.annotations",
     "Result": "xaikit.result",
     "Table": "xaikit.data.table",
     "Traits": "xaikit.interface",
@@ -20,10 +21,13 @@ _HOMES = {
     "WhiteBoxRegressor": "xaikit.whitebox.estimators",
     "XaikitError": "xaikit.errors",
     "compare": "xaikit.harness.compare",
+    "describe_images": "xaikit.tenet.prediction",
     "explain": "xaikit.harness.explain",
     "hookimpl": "xaikit.hookspecs",
     "load": "xaikit.result",
+    "load_network": "xaikit.tenet.checkpoint",
     "reproduce": "xaikit.papers",
+    "train": "xaikit.tenet.training",
 }
 __all__ = list(_HOMES)
 

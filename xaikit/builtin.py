@@ -10,6 +10,14 @@ def xaikit_explainers() -> list[Entry]:
         Entry("shap", "Shapley values: exact where possible, else sampled", "xaikit.explainers.shap:Shap"),
         Entry("shap-kernel", "KernelSHAP from the shap library", "xaikit.explainers.shap_kernel:KernelShap"),
         Entry("ge", "a white box found by grammatical evolution (MD-XAI)", "xaikit.explainers.ge:Evolution"),
+        Entry("saliency", "Captum: the output's gradient", "xaikit.explainers.neural.saliency:Saliency"),
+        Entry(
+            "integrated-gradients",
+            "Captum: gradients along a path from the background",
+            "xaikit.explainers.neural.integrated_gradients:IntegratedGradients",
+        ),
+        Entry("gradcam", "Captum: Grad-CAM, for images", "xaikit.explainers.neural.gradcam:GradCam"),
+        Entry("tenet", "TENet's words, with a map for each", "xaikit.explainers.neural.tenet:TenetWords"),
     ]
 
 
@@ -19,6 +27,8 @@ def xaikit_datasets() -> list[Entry]:
         Entry("quadratic", "a, b, c and the number of real roots", "xaikit.data.quadratic:roots"),
         Entry("quadratic-d", "the same, with the discriminant d", "xaikit.data.quadratic:roots_with_d"),
         Entry("iris", "Fisher's 150 irises of three species", "xaikit.data.iris:iris"),
+        Entry("coco", "COCO 2017's photographs: --data-dir, or a 20 GB download", "xaikit.data.coco:coco"),
+        Entry("shapes", "generated images with masks and captions", "xaikit.data.shapes:shapes"),
     ]
 
 

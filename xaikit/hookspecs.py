@@ -35,7 +35,7 @@ class Hooks:
 
     @hookspec
     def xaikit_datasets(self) -> Iterable[Entry]:
-        """Each target is a function `(data_dir: Path | None) -> Table`."""
+        """Each target is a function `(data_dir: Path | None) -> Table | ImageSet`."""
         return ()
 
     @hookspec

@@ -62,6 +62,8 @@ class Explanation:
     """For each row, an explanation in words or rules."""
     maps: np.ndarray | None = None
     """For images, (rows, height, width): the values before they were pooled into regions."""
+    regions: np.ndarray | None = None
+    """For images, `xaikit.explain` copies the case's regions here."""
     white_box: WhiteBox | None = None
     """Set where the values explain a readable model of the data, in place of the black box."""
     front: Sequence[FrontModel] = ()
@@ -95,7 +97,7 @@ class Explanation:
 
 
 class Explainer(Protocol):
-    """Anything with this one method. It may also carry a `traits` attribute."""
+    """Anything with this one method. It may also carry `traits`, and a `for_images()` form."""
 
     def explain(self, case: Case) -> Explanation: ...
 

@@ -166,8 +166,8 @@ def test_gradients_of_a_torch_model_on_a_table_equal_captum():
 
 @pytest.mark.parametrize("last", [nn.Softmax(dim=1), nn.Sigmoid(), nn.LogSoftmax(dim=1)])
 def test_outputs_that_are_already_probabilities_are_not_squashed_again(last):
-    network, rows = nn.Sequential(nn.Linear(2, 3), last), torch.randn(4, 2)
-    found = xaikit.explain(network, rows, explainer="shap", background=rows)
+    network, rows = nn.Sequential(nn.Flatten(), nn.Linear(64, 3), last), torch.randn(4, 1, 8, 8)
+    found = xaikit.explain(network, rows, explainer="shap", regions=3)
     top = network(rows).amax(dim=1)
     assert found.base + found.values.sum(axis=1) == close_to(top.exp() if top[0] < 0 else top)
 

@@ -12,17 +12,22 @@ def add_parser(commands: Any) -> None:
     summary = "run several explainers on one model, and report how and why they disagree"
     parser = commands.add_parser("compare", help=summary, description=summary)
     add_data_options(parser)
-    parser.add_argument("--model", metavar="NAME|FILE", help="the black box (default: random-forest)")
+    parser.add_argument(
+        "--model", metavar="NAME|FILE", help="the black box (default: random-forest; TENet on images)"
+    )
     parser.add_argument(
         "--explainers", metavar="A,B,C", help="default: lime,shap,ge; options go as in lime:samples=20000"
     )
-    parser.add_argument("--rows", type=int, metavar="N", help="held-out rows to explain (default: 100)")
+    parser.add_argument(
+        "--rows", type=int, metavar="N", help="held-out rows to explain (default: 100; 8 photographs)"
+    )
     parser.add_argument(
         "--background", type=int, metavar="N", help="training rows to explain against (default: 100)"
     )
     parser.add_argument(
         "--knowledge", type=Path, metavar="FILE", help="what is known, for the white-box search"
     )
+    parser.add_argument("--regions", type=int, metavar="N", help="superpixels in an image (default: 12)")
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where a data set's files are")
     parser.add_argument(
         "--class",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xaikit.data.annotations import ImageSet
 from xaikit.data.schema import as_frame
 from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError, listed
@@ -48,9 +49,10 @@ def load_dataset(
     keep: Sequence[str] = (),
 ) -> Table:
     """A registered data set by name, or a table file by path."""
-    return open_dataset(dataset, registry, target=target, task=task, data_dir=data_dir, drop=drop).table(
-        drop, keep
-    )
+    source = open_dataset(dataset, registry, target=target, task=task, data_dir=data_dir, drop=drop)
+    if isinstance(source, ImageSet):
+        raise XaikitError(f"{source.name} holds images, and a table is needed; compare and train take images")
+    return source.table(drop, keep)
 
 
 def open_dataset(
@@ -61,13 +63,17 @@ def open_dataset(
     task: Task | None = None,
     data_dir: Path | None = None,
     drop: Sequence[str] = (),
-) -> Source:
+) -> Source | ImageSet:
     path = Path(dataset).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
         from xaikit.data.reader import read_table
 
         return Source(path.stem, read_table(path, as_text=drop), target, task)
     table = registry.load("dataset", str(dataset))(data_dir)
+    if isinstance(table, ImageSet):
+        if target or task or drop:
+            raise XaikitError(f"{table.name} holds images, so it takes no --target, --task or --drop")
+        return table
     source = Source(table.name, table.X.assign(**{table.target: table.y}), target or table.target, task)
     return source if target or task else replace(source, task=table.task, registered=table)
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from xaikit.errors import XaikitError
 from xaikit.explainers.shap import Shap
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.interface import Case, Explainer, Explanation, Traits
 from xaikit.models.adapter import wrap_white_box
 from xaikit.whitebox import discover
 
@@ -22,8 +22,17 @@ class Evolution:
     knowledge: str | Path | None = None
     time: float | None = None
     """A cap on the search in seconds. Without it the budget is fixed, and the result repeatable."""
+    calls: int | None = None
+    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
     traits: ClassVar = Traits(shares_noise=False, model_agnostic=False)
+
+    def for_images(self) -> Explainer:
+        from xaikit.explainers.neural.ge import ImageEvolution
+
+        if self.knowledge is not None:
+            raise XaikitError("a knowledge file describes a table's columns, so it is not for images")
+        return ImageEvolution(self.grammar, self.time, self.calls)
 
     def explain(self, case: Case) -> Explanation:
         training = case.training

@@ -9,7 +9,7 @@ import numpy as np
 from xaikit.errors import XaikitError
 from xaikit.explainers.bins import Bins, bin_columns, own_share
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.interface import Case, Explainer, Explanation, Traits
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Lime:
     """Let the library choose this many features; the others get 0."""
     discretize: bool = True
     """If false, the library's own sampler runs, and the values are slopes per standard deviation."""
+    calls: int | None = None
+    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
     traits: ClassVar = Traits()
 
@@ -41,6 +43,13 @@ class Lime:
     def closeness(self, features: int) -> float:
         """The factor by which a sample's weight shrinks for each feature outside the row's bin."""
         return float(np.exp(-0.5 / (self.kernel_width or 0.75 * np.sqrt(features)) ** 2))
+
+    def for_images(self) -> Explainer:
+        from xaikit.explainers.neural.lime import ImageLime
+
+        if self.num_features is not None or not self.discretize:
+            raise XaikitError("lime's num_features and discretize are for tables, not images")
+        return ImageLime(self.samples, self.kernel_width, self.calls)
 
     def explain(self, case: Case) -> Explanation:
         if not self.discretize:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.interface import Case, Explainer, Explanation, Traits
 from xaikit.shapley.interventional import shapley_values
 
 
@@ -19,12 +19,19 @@ class Shap:
 
     permutations: int | None = None
     """Where values are sampled, the orders of features for each row: 100, or 400 on a compiled model."""
+    calls: int | None = None
+    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
     traits: ClassVar = Traits(shares_noise=False)
 
     def __post_init__(self) -> None:
         if self.permutations is not None and self.permutations < 1:
             raise XaikitError("shap needs at least one permutation")
+
+    def for_images(self) -> Explainer:
+        from xaikit.explainers.neural.shap import ImageShap
+
+        return ImageShap(self.calls)
 
     def explain(self, case: Case) -> Explanation:
         found = shapley_values(

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.interface import Case, Explainer, Explanation, Traits
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,11 @@ class KernelShap:
     def __post_init__(self) -> None:
         if self.samples is not None and self.samples < 2:
             raise XaikitError("shap-kernel needs samples of at least 2")
+
+    def for_images(self) -> Explainer:
+        from xaikit.explainers.neural.shap import ByRegions
+
+        return ByRegions(self)
 
     def explain(self, case: Case) -> Explanation:
         features = len(case.features)

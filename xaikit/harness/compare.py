@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xaikit.data.sources import from_memory, open_dataset
+from xaikit.data.annotations import ImageSet
+from xaikit.data.sources import Source, from_memory, open_dataset
 from xaikit.data.table import Task
 from xaikit.errors import XaikitError
 from xaikit.explainers.given import Given
+from xaikit.extras import require_torch
 from xaikit.harness.arguments import check_numbers
-from xaikit.harness.lineup import DEFAULT_EXPLAINERS, Requests, line_up
+from xaikit.harness.lineup import DEFAULT_EXPLAINERS, IMAGE_EXPLAINERS, Requests, line_up
 from xaikit.harness.setting import Setting
 from xaikit.harness.subject import subject_of
 from xaikit.harness.tables import compare_on_table
 from xaikit.progress import Progress, silent
 from xaikit.registry import Registry
 from xaikit.result import Result
+
+DEFAULT_ROWS = 100
 
 
 def compare(
@@ -29,9 +33,10 @@ def compare(
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     explained_class: Any = None,
-    explainers: Requests = DEFAULT_EXPLAINERS,
-    rows: int = 100,
+    explainers: Requests | None = None,
+    rows: int | None = None,
     background: int = 100,
+    regions: int | None = None,
     knowledge: str | Path | None = None,
     data_dir: str | Path | None = None,
     seed: int = 0,
@@ -45,22 +50,34 @@ def compare(
     Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
     and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
     explained, against `background` training rows, for `explained_class` or else each row's predicted one.
+    On images, `model` is a TENet, its checkpoint or a backbone's name, and features are `regions`.
 
         result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
         result.save("out/")
     """
-    check_numbers(seed, rows=rows, background=background, jobs=jobs)
+    check_numbers(seed, rows=rows, background=background, regions=regions, jobs=jobs)
     if (dataset is None) == (X is None):
         raise XaikitError("give either X and y, or dataset")
     registry = Registry.installed()
-    lineup = line_up(explainers, registry, {"ge": {"knowledge": knowledge}})
+    options = {"ge": {"knowledge": knowledge}}
+    lineup = line_up(DEFAULT_EXPLAINERS if explainers is None else explainers, registry, options)
     drop, keep = ([names] if isinstance(names, str) else list(names) for names in (drop, keep))
+    source: Source | ImageSet
     if dataset is None:
         source = from_memory(X, y, target=target, task=task)
     else:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
         source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
+    if isinstance(source, ImageSet):
+        require_torch(source.name)
+        from xaikit.harness.image_case import ImageSetting
+        from xaikit.harness.images import compare_on_images
+
+        lineup = line_up(IMAGE_EXPLAINERS, registry, options) if explainers is None else lineup
+        on_images = ImageSetting(explained_class, regions, seed, jobs, progress)
+        return _result(compare_on_images(source, model, rows, on_images, lineup, registry), registry, seed)
+    rows = rows or DEFAULT_ROWS
     subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
     table = subject.table
     setting = Setting(
@@ -77,6 +94,9 @@ def compare(
     for label, explainer in lineup.items():
         if isinstance(explainer, Given):
             lineup[label] = explainer.for_rows(source.frame.index, setting.held_out.X.index[:rows])
-    found = compare_on_table(table, setting, lineup, registry)
+    return _result(compare_on_table(table, setting, lineup, registry), registry, seed)
+
+
+def _result(found: dict[str, Any], registry: Registry, seed: int) -> Result:
     found["failures"] |= {f"plugin {name}": why for name, why in registry.failures.items()}
     return Result.of(found, seed=seed)

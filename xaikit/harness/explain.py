@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from PIL import Image
 
+from xaikit.data.pixels import IMAGE_SUFFIXES
 from xaikit.data.schema import as_frame
 from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError
+from xaikit.extras import require_torch
 from xaikit.harness.arguments import check_numbers
 from xaikit.harness.lineup import line_up
 from xaikit.harness.trials import run
@@ -27,7 +30,8 @@ def explain(
     rows: Any,
     *,
     explainer: Any = "shap",
-    background: Any,
+    background: Any = None,
+    regions: int | None = None,
     explained_class: Any = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -38,10 +42,22 @@ def explain(
     Every row of `background` is used, so SHAP's time grows with it. `ge` learns its white box from
     the model's predictions on the background.
 
+    With a torch model, `rows` may be images: a batch as the model takes it, or files for a TENet or a
+    timm model. Their features are `regions` superpixels, hidden behind the background's median colour.
+
         xaikit.explain(model, X_test[:5], explainer="lime", background=X_train).values
     """
-    check_numbers(seed, jobs=jobs)
+    check_numbers(seed, regions=regions, jobs=jobs)
     (chosen,) = line_up([explainer], Registry.installed()).values()
+    if _are_images(rows):
+        require_torch("work on images")
+        from xaikit.harness.image_case import ImageSetting
+        from xaikit.harness.images import explain_images
+
+        setting = ImageSetting(explained_class, regions, seed, jobs, progress)
+        return explain_images(model, rows, background, chosen, setting)
+    if background is None:
+        raise XaikitError("a table needs background rows, such as background=X_train[:100]")
     known, asked = as_frame(background), as_frame(rows)
     if not (hasattr(rows, "columns") or isinstance(rows, pd.Series)) or not hasattr(background, "columns"):
         if asked.shape[1] != known.shape[1]:
@@ -73,3 +89,11 @@ def explain(
         progress,
     )
     return replace(run(chosen, case), rows=asked[list(schema.names)])
+
+
+def _are_images(rows: Any) -> bool:
+    """Files, Pillow images, or arrays of more than two dimensions. A row of text is not a list of files."""
+    if isinstance(rows, list | tuple) and rows:
+        first = rows[0]
+        return Path(first).suffix.lower() in IMAGE_SUFFIXES if isinstance(first, str) else _are_images(first)
+    return isinstance(rows, str | Path | Image.Image) or getattr(rows, "ndim", 0) > 2

@@ -15,7 +15,7 @@ from xaikit.harness.trials import Trial, labelled, run
 from xaikit.interface import Case
 from xaikit.metrics import ladder, verdict
 from xaikit.metrics.faithfulness import weight_on
-from xaikit.metrics.intervals import Scores
+from xaikit.metrics.intervals import Estimate, Scores
 
 CONFLICTS_NAMED = 5
 SHORTCUT_SHARE = 0.25
@@ -40,24 +40,29 @@ def ladder_records(
         climbed = ladder.climb(
             case, lime.closeness(len(case.features)), trial.explanation.values, shapley, white
         )
-        steps = climbed.steps
-        unlimited = trial.explanation.values + steps["noise"]
+        unlimited = trial.explanation.values + climbed.steps["noise"]
         noise = [np.abs(unlimited[: len(again.values)] - again.values).mean(axis=1) for again in trial.reruns]
         shares = climbed.shares(case.seed, np.array(noise))
-        scale = np.abs(shapley).mean() or 1.0
-        return {
-            "ladder": {step: share.mean for step, share in shares.items()},
-            "ladder_detail": {
-                "start": name,
-                "end": "shap" if reference is None else reference.name,
-                "exact": np.array_equal(*climbed.halves),
-                "steps": {
-                    step: {**asdict(shares[step]), "size": np.abs(values).mean() / scale, "values": values}
-                    for step, values in steps.items()
-                },
-            },
-        }
+        return ladder_record(climbed, shares, shapley, name, "shap" if reference is None else reference.name)
     return {"ladder": {}, "ladder_detail": None}
+
+
+def ladder_record(
+    climbed: ladder.Ladder, shares: Mapping[str, Estimate], shapley: np.ndarray, start: str, end: str
+) -> dict[str, Any]:
+    scale = np.abs(shapley).mean() or 1.0
+    return {
+        "ladder": {step: share.mean for step, share in shares.items()},
+        "ladder_detail": {
+            "start": start,
+            "end": end,
+            "exact": np.array_equal(*climbed.halves),
+            "steps": {
+                step: {**asdict(shares[step]), "size": np.abs(values).mean() / scale, "values": values}
+                for step, values in climbed.steps.items()
+            },
+        },
+    }
 
 
 def check_records(checks: Mapping[str, Mapping[str, Scores]]) -> list[dict[str, Any]]:
@@ -79,12 +84,19 @@ def verdict_record(
     shapley: np.ndarray,
     reference: Reference | None,
 ) -> dict[str, Any]:
+    trust = trust_record(trials, checks, reference is not None and reference.why_not is None)
+    return trust | {"shortcut": None if reference is None else _shortcut(case, shapley, reference)}
+
+
+def trust_record(
+    trials: Mapping[str, Trial], checks: Mapping[str, Mapping[str, Scores]], has_reference: bool
+) -> dict[str, Any]:
     wins = verdict.wins(checks)
     leaders = verdict.leaders(list(checks), wins)
     undecided: str | None
     if len(checks) < 2:
         undecided = "one explainer"
-    elif reference is None or reference.why_not is not None:
+    elif not has_reference:
         undecided = "no reference"
     else:
         undecided = None if leaders else "overlap"
@@ -98,7 +110,7 @@ def verdict_record(
         "conflict_rows": np.argsort(-conflict, kind="stable")[
             : min(CONFLICTS_NAMED, np.count_nonzero(conflict))
         ],
-        "shortcut": None if reference is None else _shortcut(case, shapley, reference),
+        "shortcut": None,
     }
 
 

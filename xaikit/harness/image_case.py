@@ -1,5 +1,6 @@
 """From a model and images to the case that every image explainer gets."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from xaikit.data.table import Table
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explainer
 from xaikit.models.image_model import ImageModel
+from xaikit.models.outputs import outputs_to_explain
 from xaikit.progress import Progress
 from xaikit.tenet.network import TENet
 
@@ -47,38 +49,37 @@ def as_images(given: Any, model: Any) -> np.ndarray:
     return images
 
 
-def image_case(
-    model: Any,
-    images: np.ndarray,
-    background: np.ndarray,
-    *,
-    regions: int | None,
-    seed: int,
-    jobs: int | None,
-    progress: Progress,
-) -> Case:
-    """Each image's likeliest class is explained. A hidden region takes the background's median colour."""
-    count = regions or REGIONS
-    if not 2 <= count <= MOST_REGIONS:
-        raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
-    if background.shape[1] != images.shape[1]:
-        raise XaikitError(
-            f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
+@dataclass(frozen=True)
+class ImageSetting:
+    explained_class: Any
+    regions: int | None
+    seed: int
+    jobs: int | None
+    progress: Progress
+
+    def case(self, model: Any, images: np.ndarray, background: np.ndarray) -> Case:
+        """A hidden region takes the background's median colour."""
+        count = self.regions or REGIONS
+        if not 2 <= count <= MOST_REGIONS:
+            raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
+        if background.shape[1] != images.shape[1]:
+            raise XaikitError(
+                f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
+            )
+        black_box = ImageModel.of(model, images)
+        self.progress("cutting the images into regions", 0.0)
+        return Case(
+            black_box,
+            images,
+            outputs=outputs_to_explain(black_box, images, self.explained_class),
+            background=np.median(background, axis=(0, 2, 3), keepdims=True) * np.ones_like(images[:1]),
+            features=tuple(f"region {number + 1}" for number in range(count)),
+            discrete=np.ones(count, dtype=bool),
+            seed=self.seed,
+            regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
+            jobs=self.jobs,
+            progress=self.progress,
         )
-    black_box = ImageModel.of(model, images)
-    progress("cutting the images into regions", 0.0)
-    return Case(
-        black_box,
-        images,
-        outputs=black_box(images).argmax(axis=1),
-        background=np.median(background, axis=(0, 2, 3), keepdims=True) * np.ones_like(images[:1]),
-        features=tuple(f"region {number + 1}" for number in range(count)),
-        discrete=np.ones(count, dtype=bool),
-        seed=seed,
-        regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
-        jobs=jobs,
-        progress=progress,
-    )
 
 
 def word_table(model: ImageModel, outputs: np.ndarray, classes: np.ndarray) -> Table:

@@ -1,7 +1,7 @@
 """A comparison on images, from top to bottom, and one explainer on a user's own."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,14 @@ from xaikit.errors import XaikitError
 from xaikit.explainers.neural.ge import ImageEvolution
 from xaikit.harness import findings
 from xaikit.harness.gallery import gallery_records
-from xaikit.harness.image_case import MOST_IMAGES, as_images, for_images, image_case, word_table
+from xaikit.harness.image_case import MOST_IMAGES, ImageSetting, as_images, for_images, word_table
 from xaikit.harness.image_checks import mask_checks, model_checks
 from xaikit.harness.image_reference import HeldOut, ladder_records, white_box_record
 from xaikit.harness.pairs import agreement_records
 from xaikit.harness.reference import with_interval
 from xaikit.harness.trials import explanation_records, run, run_trials
 from xaikit.interface import Case, Explainer, Explanation
+from xaikit.models.files import names_a_file
 from xaikit.models.image_model import ImageModel
 from xaikit.models.torch_module import using_threads
 from xaikit.progress import Progress
@@ -38,41 +39,17 @@ BACKGROUND_IMAGES = 32
 WORD_TABLE_CHUNKS = 40
 
 
-@dataclass(frozen=True)
-class ImageSetting:
-    rows: int | None
-    background: int
-    regions: int | None
-    seed: int
-    jobs: int | None
-    progress: Progress
-
-    def case(self, model: Any, images: np.ndarray, background: np.ndarray) -> Case:
-        return image_case(
-            model,
-            images,
-            background,
-            regions=self.regions,
-            seed=self.seed,
-            jobs=self.jobs,
-            progress=self.progress,
-        )
-
-    def draw(self, photos: Sequence[Photo], count: int) -> list[Photo]:
-        return [photos[place] for place in np.random.default_rng(self.seed).permutation(len(photos))[:count]]
-
-
 def compare_on_images(
-    images: ImageSet, model: Any, setting: ImageSetting, lineup: Mapping[str, Explainer], registry: Registry
+    images: ImageSet, model: Any, rows: int | None, setting: ImageSetting, lineup: Mapping[str, Explainer], registry: Registry
 ) -> dict[str, Any]:
     explainers = {name: for_images(explainer) for name, explainer in lineup.items()}
-    if (setting.rows or 0) > MOST_IMAGES:
-        raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {setting.rows:,}")
+    if (rows or 0) > MOST_IMAGES:
+        raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {rows:,}")
     with using_threads(setting.jobs):
         network = _network(model, images, setting.progress)
         is_quick = network.design.size <= SMALL_SIZE or network.device.type == "cuda"
-        photos = setting.draw(images.held_out, setting.rows or (MANY_IMAGES if is_quick else FEW_IMAGES))
-        behind = setting.draw(images.training, min(setting.background, BACKGROUND_IMAGES))
+        photos = _drawn(images.held_out, setting.seed, rows or (MANY_IMAGES if is_quick else FEW_IMAGES))
+        behind = _drawn(images.training, setting.seed, BACKGROUND_IMAGES)
         case = setting.case(
             network, *(as_images([p.path for p in some], network) for some in (photos, behind))
         )
@@ -127,11 +104,12 @@ def explain_images(
         return replace(run(explainer, case), regions=case.regions)
 
 
+def _drawn(photos: Sequence[Photo], seed: int, count: int) -> list[Photo]:
+    return [photos[place] for place in np.random.default_rng(seed).permutation(len(photos))[:count]]
+
+
 def _is_path(model: Any) -> bool:
-    if not isinstance(model, str | Path):
-        return False
-    path = Path(model).expanduser()
-    return path.exists() or path.suffix == ".safetensors" or len(path.parts) > 1
+    return names_a_file(model) or (isinstance(model, str) and Path(model).is_dir())
 
 
 def _network(model: Any, images: ImageSet, progress: Progress) -> TENet:

@@ -14,6 +14,7 @@ from xaikit.interface import Case, Explainer, Explanation
 from xaikit.registry import Registry
 
 DEFAULT_EXPLAINERS = ("lime", "shap", "ge")
+IMAGE_EXPLAINERS = (*DEFAULT_EXPLAINERS, "integrated-gradients", "gradcam", "saliency", "tenet")
 
 Requests = str | Iterable[Any] | Mapping[str, Any]
 

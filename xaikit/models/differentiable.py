@@ -11,7 +11,7 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case
 from xaikit.models.image_model import ImageModel
 from xaikit.models.network import Network
-from xaikit.models.torch_module import Outputs
+from xaikit.models.torch_module import LINKS, Outputs
 
 IMAGE_VALUES_AT_ONCE = 4 * 3 * 224 * 224
 TABLE_VALUES_AT_ONCE = 1 << 17
@@ -40,10 +40,20 @@ def differentiable(case: Case) -> Differentiable:
     if isinstance(model, ImageModel):
         return Differentiable(model.module, case.rows, case.background)
     if isinstance(model.source, nn.Module):
-        return Differentiable(Outputs.of(model.source, case.background), case.rows, case.background)
+        return Differentiable(_linked(model.source, case), case.rows, case.background)
     if isinstance(model.structure, Network):
         return _rebuilt(model.structure, case)
     raise XaikitError(f"{model.name} has no gradients: they need a torch model, or --model mlp or linear")
+
+
+def _linked(module: nn.Module, case: Case) -> Outputs:
+    """The module with whichever link gives the outputs that the other explainers see."""
+    expected = case.model(case.background)
+    for link in LINKS.values():
+        found = (outputs := Outputs(module, link)).predict(case.background)
+        if found.shape == expected.shape and np.allclose(found, expected, atol=1e-5):
+            return outputs
+    raise XaikitError(f"{case.model.name} gives labels, which have no gradients")
 
 
 def _rebuilt(network: Network, case: Case) -> Differentiable:
@@ -51,11 +61,6 @@ def _rebuilt(network: Network, case: Case) -> Differentiable:
     layers: list[nn.Module] = [_linear(network.first.T, network.first_bias)]
     if len(network.last):
         layers += [nn.ReLU(), _linear(network.last, network.last_bias)]
-    links = {
-        "identity": None,
-        "logistic": lambda score: torch.cat([-score, score], dim=1).sigmoid(),
-        "softmax": nn.Softmax(dim=1),
-    }
     # Only the inputs that some row sets are given an owner; the others stay 0 and get no value.
     owners = np.zeros((len(network.first), len(case.features)))
     index, amount = network.cells(np.vstack([case.rows, case.background]))
@@ -68,7 +73,7 @@ def _rebuilt(network: Network, case: Case) -> Differentiable:
     origin = np.zeros((1, len(case.features)))
     slope = owners @ (network.cells(origin + 1)[1] - network.cells(origin)[1])[0]
     per_unit = np.where(slope != 0, slope, rows - background.mean(axis=0))
-    module = Outputs(nn.Sequential(*layers), links[network.link])
+    module = Outputs(nn.Sequential(*layers), LINKS[network.link])
     return Differentiable(module, rows, background, per_unit, lambda values: values @ owners)
 
 

@@ -10,13 +10,22 @@ from torch import nn
 
 from xaikit.errors import XaikitError, describe
 
+Link = Callable[[torch.Tensor], torch.Tensor]
+
+LINKS: dict[str, Link] = {
+    "identity": lambda outputs: outputs,
+    "softmax": lambda scores: scores.softmax(dim=1),
+    "logistic": lambda score: torch.cat([-score, score], dim=1).sigmoid(),
+    "complement": lambda chance: torch.cat([1 - chance, chance], dim=1),
+}
+
 
 class Outputs(nn.Module):
     """`link(model(inputs))`, in evaluation mode and on the model's device. The model is left as it was."""
 
-    def __init__(self, model: nn.Module, link: Callable[[torch.Tensor], torch.Tensor] | None = None) -> None:
+    def __init__(self, model: nn.Module, link: Link = LINKS["identity"]) -> None:
         super().__init__()
-        self.model, self.link = model, link or nn.Identity()
+        self.model, self.link = model, link
 
     @classmethod
     def of(cls, model: nn.Module, sample: np.ndarray) -> "Outputs":
@@ -32,10 +41,10 @@ class Outputs(nn.Module):
             ) from error
         is_sigmoid = _last_operation(found).startswith("Sigmoid")
         if rows.shape[1] == 1:
-            return cls(model, _both_classes) if is_sigmoid else plain
+            return cls(model, LINKS["complement"]) if is_sigmoid else plain
         sums_to_one = rows.min() >= 0 and (rows.sum(dim=1) - 1).abs().max() < 1e-4
         is_probability = is_sigmoid or sums_to_one or _last_operation(found).startswith("Softmax")
-        return plain if is_probability else cls(model, nn.Softmax(dim=1))
+        return plain if is_probability else cls(model, LINKS["softmax"])
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return self.link(self.raw(inputs).reshape(len(inputs), -1))
@@ -78,10 +87,6 @@ def using_threads(jobs: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def _both_classes(chance: torch.Tensor) -> torch.Tensor:
-    return torch.cat([1 - chance, chance], dim=1)
 
 
 def _last_operation(tensor: torch.Tensor) -> str:

@@ -69,6 +69,14 @@ CHECKS = {
         "Weight on unread inputs",
         "Its weight on inputs that the white box never reads. The black box may really use them.",
     ),
+    "pointing_game": Check(
+        "Pointing game", "How often its highest point lies on the explained object. Beat the centre's score."
+    ),
+    "mass_inside": Check("Mass on the object", "The share of its positive values inside the object's mask."),
+    "randomisation": Check(
+        "Weight randomisation",
+        "How far its answer changes when the network's weights are scrambled. Near 0, it ignores the model.",
+    ),
     "control_error": Check(
         "Control: error",
         "Explaining the white box itself, its distance from the Shapley values. This favours SHAP by design.",

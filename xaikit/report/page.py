@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from xaikit.report import agreement, charts, glossary, rows, sentences
+from xaikit.report import agreement, charts, gallery, glossary, rows, sentences
 from xaikit.report.sentences import Data
 
 
@@ -22,6 +22,7 @@ def render_template(name: str, **context: Any) -> str:
         "interval": sentences.interval,
         "svg": charts.inline_svg,
     }
+    environment.globals["gallery_entries"] = gallery.entries
     return environment.get_template(name).render(context)
 
 
