@@ -57,7 +57,7 @@ def white_box_record(case: Case, trials: Mapping[str, Trial], held_out: HeldOut)
         holds = 1 - sum(classes[label]["images"] for label in weak) / len(case.outputs) >= LEAST_COVER
         return {
             "explainer": name,
-            "text": "\n".join(map(str, boxes.values())),
+            "text": "\n\n".join(map(str, boxes.values())),
             "complexity": sum(box.complexity for box in boxes.values()),
             "inputs": list(dict.fromkeys(word for box in boxes.values() for word in box.inputs)),
             **with_interval("test_score", _alike(truth, white)),

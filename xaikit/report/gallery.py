@@ -33,6 +33,7 @@ def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
             values = np.array(explanation["values"][row])
             tinted = _tinted(photograph, (values / (np.abs(values).max() or 1))[regions])
             maps[name] = _address(_outlined(tinted, regions, (40, 40, 40)))
+    likeliest = max(stored["words"].values()) or 1
     small = _fitted(photograph, WORD_TILE_PIXELS)
     return {
         **{name: data["rows"][name][row] for name in ("ids", "actual", "explained_class")},
@@ -40,7 +41,10 @@ def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
         "words": stored["words"],
         "photograph": _address(_outlined(np.array(photograph), mask, (255, 255, 0))),
         "maps": maps,
-        "word_maps": {w: _address(_tinted(small, _heat(m, small))) for w, m in stored["word_maps"].items()},
+        "word_maps": {
+            w: _address(_tinted(small, stored["words"][w] * _heat(m, small) / likeliest))
+            for w, m in stored["word_maps"].items()
+        },
     }
 
 

@@ -29,7 +29,8 @@ class Tiny(nn.Module):
         super().__init__()
         layers: list[nn.Module] = []
         for inputs, outputs, stride in (3, 16, 2), (16, 32, 2), (32, 64, 1), (64, 64, 2):
-            layers += [nn.Conv2d(inputs, outputs, 3, stride, 1), nn.GroupNorm(4, outputs), nn.ReLU()]
+            # An even kernel keeps a halved grid centred on the image, and so the maps on the objects.
+            layers += [nn.Conv2d(inputs, outputs, 2 + stride, stride, 1), nn.GroupNorm(4, outputs), nn.ReLU()]
         self.layers = nn.Sequential(*layers)
         self.width = self.cell_width = 64
 
