@@ -1,10 +1,12 @@
 import json
 
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
 
 import xaikit
+from xaikit.cli import main
 from xaikit.tenet.checkpoint import read_tensors, write_tensors
 
 
@@ -28,3 +30,17 @@ def test_a_damaged_or_foreign_file_is_named(checkpoint, tmp_path):
     for name in ("cut", "foreign", "absent"):
         with pytest.raises(xaikit.XaikitError, match=name):
             xaikit.load_network(tmp_path / name)
+
+
+def test_predict_gives_each_images_classes_and_words(checkpoint, few_shapes, tmp_path):
+    out = tmp_path / "found.csv"
+    assert main(["predict", str(checkpoint), str(few_shapes.folder / "val2017"), "--out", str(out)]) == 0
+    found = pd.read_csv(out)
+    assert list(found["image"]) == [str(photo.path) for photo in few_shapes.held_out]
+    right = [
+        few_shapes.classes.index(name) in p.classes
+        for name, p in zip(found["prediction"], few_shapes.held_out, strict=True)
+    ]
+    assert sum(right) >= 55
+    assert (found["classes"].str.count(",") == 2).all()
+    assert (found["words"].str.count(",") == 9).all()

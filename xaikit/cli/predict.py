@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from xaikit.cli.common import progress_bar
 from xaikit.errors import XaikitError
 from xaikit.files import write_text
 
@@ -18,10 +19,13 @@ def add_parser(commands: Any) -> None:
     summary = "apply a saved model to new data"
     parser = commands.add_parser("predict", help=summary, description=summary)
     parser.add_argument(
-        "model", type=Path, metavar="MODEL", help="a whitebox.json, or the folder that holds it"
+        "model", type=Path, metavar="MODEL", help="a whitebox.json or tenet.safetensors, or its folder"
     )
     parser.add_argument(
-        "data", type=Path, metavar="DATA", help="a table with the columns that the model reads"
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="a table with the model's columns; or an image or a folder of them",
     )
     parser.add_argument("--out", type=Path, metavar="FILE.csv", help="where to write (default: the terminal)")
     parser.set_defaults(run=run)
@@ -35,7 +39,8 @@ def run(options: Namespace) -> None:
         and any(path.exists() and out.samefile(path) for path in (options.model, options.data))
     ):
         raise XaikitError(f"--out would overwrite {out}, which is an input; name another file")
-    text = as_csv(_white_box_predictions(options.model, options.data))
+    predict = _tenet_predictions if _is_checkpoint(options.model) else _white_box_predictions
+    text = as_csv(predict(options.model, options.data))
     if out:
         write_text(out, text)
     else:
@@ -45,6 +50,18 @@ def run(options: Namespace) -> None:
 def as_csv(frame: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     return frame.replace(_SPREADSHEET_FORMULA, "'", regex=True).to_csv(index=False, lineterminator="\n")
+
+
+def _is_checkpoint(path: Path) -> bool:
+    return path.suffix == ".safetensors" or (path / "tenet.safetensors").exists()
+
+
+def _tenet_predictions(model_path: Path, images: Path) -> "pd.DataFrame":
+    with progress_bar() as progress:
+        from xaikit.tenet.checkpoint import load_network
+        from xaikit.tenet.prediction import describe_images
+
+        return describe_images(load_network(model_path), images, progress).round(4)
 
 
 def _white_box_predictions(model_path: Path, data_path: Path) -> "pd.DataFrame":

@@ -29,7 +29,7 @@ def describe_images(
             rows.append((*next(iter(classes.items())), ", ".join(classes), ", ".join(words)))
         progress("Predicting", len(rows) / len(sources))
     frame = pd.DataFrame(rows, columns=["prediction", "probability", "classes", "words"])
-    frame.insert(0, "image", [str(getattr(source, "filename", source)) for source in sources])
+    frame.insert(0, "image", [str(s if isinstance(s, str | Path) else n) for n, s in enumerate(sources)])
     return frame
 
 
