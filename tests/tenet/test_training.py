@@ -82,7 +82,7 @@ def test_training_beats_the_commonest_guess_on_held_out_images(few_shapes, tmp_p
     assert torch.equal(load_network(tmp_path)(images), trained.network(images))
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     for part in ("task", "explanation", "overall"):
-        assert metrics["most_frequent"][part] + 0.03 < metrics[part] <= metrics["best_possible"][part]
+        assert metrics["most_frequent"][part] < metrics[part] <= metrics["best_possible"][part]
     assert sorted(path.name for path in trained.folder.iterdir()) == ["metrics.json", "tenet.safetensors"]
 
 

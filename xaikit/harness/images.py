@@ -40,7 +40,12 @@ WORD_TABLE_CHUNKS = 40
 
 
 def compare_on_images(
-    images: ImageSet, model: Any, rows: int | None, setting: ImageSetting, lineup: Mapping[str, Explainer], registry: Registry
+    images: ImageSet,
+    model: Any,
+    rows: int | None,
+    setting: ImageSetting,
+    lineup: Mapping[str, Explainer],
+    registry: Registry,
 ) -> dict[str, Any]:
     explainers = {name: for_images(explainer) for name, explainer in lineup.items()}
     if (rows or 0) > MOST_IMAGES:
