@@ -20,13 +20,18 @@ _HOMES = {
     "WhiteBoxClassifier": "xaikit.whitebox.estimators",
     "WhiteBoxRegressor": "xaikit.whitebox.estimators",
     "XaikitError": "xaikit.errors",
+    "abduce": "xaikit.whitebox.reasoning.api",
     "compare": "xaikit.harness.compare",
+    "counterfactual": "xaikit.whitebox.reasoning.api",
     "describe_images": "xaikit.tenet.prediction",
+    "diagnose": "xaikit.whitebox.reasoning.api",
+    "diagnose_table": "xaikit.whitebox.reasoning.api",
     "explain": "xaikit.harness.explain",
     "hookimpl": "xaikit.hookspecs",
     "load": "xaikit.result",
     "load_network": "xaikit.tenet.checkpoint",
     "reproduce": "xaikit.papers",
+    "trace": "xaikit.whitebox.reasoning.api",
     "train": "xaikit.tenet.training",
 }
 __all__ = list(_HOMES)

@@ -1,0 +1,149 @@
+"""The questions that a model answers. Each checks its arguments, and hands over.
+
+`model` is a `WhiteBox`, the path of a saved one or of a TOML model, or the name "circuit".
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from xaikit.errors import XaikitError, listed
+from xaikit.whitebox.expression import Expression
+from xaikit.whitebox.reasoning.abduction import Abduction, abduced, refuse_contradiction
+from xaikit.whitebox.reasoning.changes import Contrast, contrast
+from xaikit.whitebox.reasoning.diagnosis import Diagnosis, diagnosed
+from xaikit.whitebox.reasoning.domains import Value
+from xaikit.whitebox.reasoning.exceptions import Exceptions, exceptions_in
+from xaikit.whitebox.reasoning.forward import Trace, traces
+from xaikit.whitebox.reasoning.goals import other_than, read_goal
+from xaikit.whitebox.reasoning.loading import Model, load_system
+from xaikit.whitebox.reasoning.observations import Observed, Tolerances, read_observations, with_tolerances
+from xaikit.whitebox.reasoning.solver import DEFAULT_SECONDS, Budget
+from xaikit.whitebox.reasoning.system import Points, System
+
+
+def trace(model: Model, row: Observed) -> Trace:
+    """One row's way through each intermediate variable to the rule that fires.
+
+    xaikit.trace("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3}).outputs
+    """
+    system = load_system(model)
+    return traces(system, _run(system, read_observations(system, row).row(system)))[0]
+
+
+def counterfactual(
+    model: Model,
+    row: Observed,
+    want: Value = None,
+    *,
+    data: pd.DataFrame | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+) -> Contrast:
+    """The smallest change to a row that gives what is wanted, and the inputs that now prevent it.
+
+    `want` is a class, "NAME=VALUE" or a condition such as "mpg > 30"; by default, any other class.
+    With `data`, every input keeps to the range, the categories and the whole numbers of its column.
+
+        xaikit.counterfactual(box, X.iloc[0], "virginica", data=X).counterfactual.changes
+    """
+    system = load_system(model) if data is None else load_system(model).within(data)
+    inputs = read_observations(system, row, () if data is None else data.columns).row(system)
+    system = system.holding(inputs)
+    goal = _goal(system, inputs, want)
+    if goal is None:
+        raise XaikitError(f"say what is wanted, such as '{system.outputs[0]} > 10': the output is no class")
+    return contrast(system, inputs, goal, Budget(time_limit))
+
+
+def abduce(
+    model: Model,
+    observed: Observed,
+    want: Value = None,
+    *,
+    tolerance: Tolerances = None,
+    data: pd.DataFrame | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+) -> Abduction:
+    """What the unobserved inputs and intermediate variables must be, if every component works.
+
+    Where every input is observed, it gives that row's `trace` and `counterfactual` instead.
+
+        xaikit.abduce("circuit", {"A": 3, "B": 2, "C": 2, "F": 12}).variables["D"].values
+    """
+    system = with_tolerances(load_system(model), tolerance)
+    system = system if data is None else system.within(data)
+    observations = read_observations(system, observed, () if data is None else data.columns)
+    system, budget = system.holding(observations.values), Budget(time_limit)
+    if any(name not in observations.values for name in system.inputs):
+        return abduced(system, observations, None if want is None else read_goal(system, want), budget)
+    refuse_contradiction(system, observations, budget)
+    row = observations.row(system)
+    goal = _goal(system, row, want)
+    return Abduction(
+        trace=traces(system, _run(system, row))[0],
+        contrast=None if goal is None else contrast(system, row, goal, budget),
+        notes=observations.notes,
+    )
+
+
+def diagnose(
+    model: Model,
+    observed: Observed,
+    *,
+    tolerance: Tolerances = None,
+    max_faults: int | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+) -> Diagnosis:
+    """The minimal conflicts and minimal diagnoses of some observations (Reiter 1987).
+
+    `tolerance` is one amount for every computed number, or one for each name: {"F": 0.5, "G": "2%"}.
+
+        xaikit.diagnose("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3, "F": 10, "G": 12}).diagnoses
+    """
+    _check_counts(max_faults=max_faults)
+    system = with_tolerances(load_system(model), tolerance)
+    observations = read_observations(system, observed)
+    if all(name in system.inputs for name in observations.values):
+        raise XaikitError(
+            f"only inputs are observed; a diagnosis needs an output too: {listed(system.outputs)}"
+        )
+    found = diagnosed(system, observations.values, Budget(time_limit), max_faults)
+    return replace(found, notes=(*found.notes, *observations.notes))
+
+
+def diagnose_table(
+    model: Model,
+    table: pd.DataFrame,
+    *,
+    tolerance: Tolerances = None,
+    rows: int = 500,
+    max_faults: int | None = None,
+    time_limit: float = DEFAULT_SECONDS,
+) -> Exceptions:
+    """The rows that depart from the model, and for up to `rows` of them, what would account for it.
+
+    Each column that is named after one of the model's variables counts as observed.
+    """
+    _check_counts(rows=rows, max_faults=max_faults)
+    system = with_tolerances(load_system(model), tolerance)
+    return exceptions_in(system, table, Budget(time_limit), rows, max_faults)
+
+
+def _run(system: System, row: dict[str, float]) -> Points:
+    return system.run({name: np.array([value], dtype=float) for name, value in row.items()}, 1)
+
+
+def _goal(system: System, row: dict[str, float], want: Value) -> Expression | None:
+    if want is not None:
+        return read_goal(system, want)
+    output, *others = system.outputs
+    if others or not system.domains[output].levels:
+        return None
+    return other_than(system, output, _run(system, row).encoded[output][0])
+
+
+def _check_counts(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 1:
+            raise XaikitError(f"{name.replace('_', '-')} must be at least 1")
