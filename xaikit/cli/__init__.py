@@ -11,10 +11,34 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from xaikit import __version__
-from xaikit.cli import check_plugin, compare, discover, listing, new_plugin, predict, report, reproduce, train
+from xaikit.cli import (
+    abduce,
+    check_plugin,
+    compare,
+    diagnose,
+    discover,
+    listing,
+    new_plugin,
+    predict,
+    report,
+    reproduce,
+    train,
+)
 from xaikit.errors import XaikitError, unknown_name
 
-COMMANDS = (compare, discover, train, predict, report, reproduce, listing, new_plugin, check_plugin)
+COMMANDS = (
+    compare,
+    discover,
+    train,
+    predict,
+    diagnose,
+    abduce,
+    report,
+    reproduce,
+    listing,
+    new_plugin,
+    check_plugin,
+)
 
 
 class _Parser(ArgumentParser):
