@@ -8,6 +8,7 @@ from xaikit.harness import findings
 from xaikit.harness.checks import run_checks
 from xaikit.harness.enrichment import enrichment_record
 from xaikit.harness.pairs import agreement_records
+from xaikit.harness.reasoning import reasoning_record
 from xaikit.harness.reference import find_reference
 from xaikit.harness.setting import Setting
 from xaikit.harness.trials import explanation_records, run_trials
@@ -35,5 +36,6 @@ def compare_on_table(
         "checks": findings.check_records(checks),
         "verdict": findings.verdict_record(case, trials, checks, shapley, reference),
         "enrichment": enrichment_record(setting, case, trials, reference),
+        "reasoning": reasoning_record(setting, reference, findings.row_conflict(trials)),
         "failures": failed_explainers | failed_metrics | failed_checks,
     }
