@@ -12,6 +12,7 @@ from xaikit.explainers.given import Given
 from xaikit.extras import require_torch
 from xaikit.harness.arguments import check_numbers
 from xaikit.harness.lineup import DEFAULT_EXPLAINERS, IMAGE_EXPLAINERS, Requests, line_up
+from xaikit.harness.sampling import sampled_split
 from xaikit.harness.setting import Setting
 from xaikit.harness.subject import subject_of
 from xaikit.harness.tables import compare_on_table
@@ -79,9 +80,10 @@ def compare(
         return _result(compare_on_images(source, model, rows, on_images, lineup, registry), registry, seed)
     rows = rows or DEFAULT_ROWS
     subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
-    table = subject.table
+    table, training, held_out = sampled_split(subject.table, seed)
     setting = Setting(
-        *table.split(seed),
+        training,
+        held_out,
         subject.make_model,
         subject.is_stock,
         rows,
