@@ -1,0 +1,88 @@
+"""`xaikit train` from an empty cache, beside a plain 20-epoch loop over the same frozen backbone.
+
+    python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--replay]
+
+The plain loop is the usual one: float32, batches of 32, Adam at 0.001, every image read and passed through the
+backbone in every epoch. With --replay only its first epoch does that. The others reuse those features, which gives
+the same weights, and are charged the first epoch's time in the backbone.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+
+from xaikit.data.annotations import ImageSet
+from xaikit.data.pixels import read_pixels
+from xaikit.tenet.network import Design, TENet, loss
+from xaikit.tenet.recipe import Recipe
+from xaikit.tenet.scores import Scores, score
+from xaikit.tenet.training import train
+from xaikit.tenet.vocabulary import Labels, build_vocabulary
+
+EPOCHS = 20
+
+
+def plain_loop(images: ImageSet, backbone: str, replay: bool) -> tuple[float, Scores]:
+    started, replayed = time.perf_counter(), 0.0
+    torch.manual_seed(0)
+    recipe, words, count = Recipe.of(backbone), build_vocabulary(images.training), len(images.classes)
+    network = TENet(Design(recipe.backbone, recipe.size, images.classes, words), pretrained=True).eval()
+    network.mixed = False
+    network.backbone.requires_grad_(False)
+    optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], 1e-3)
+
+    def features(photos):
+        pixels = read_pixels([photo.path for photo in photos], recipe.size)
+        return network.look(torch.from_numpy(pixels).permute(0, 3, 1, 2) / 255)[0]
+
+    labels = Labels(images.training, count, words)
+    kept = torch.empty(len(labels), network.backbone.width)
+    for epoch in range(EPOCHS):
+        for batch in torch.randperm(len(labels)).split(32):
+            if epoch == 0 or not replay:
+                began = time.perf_counter()
+                kept[batch] = features([images.training[place] for place in batch])
+                replayed += replay * (EPOCHS - 1) * (time.perf_counter() - began)
+            optimiser.zero_grad()
+            loss(network.heads(kept[batch]), labels.of(batch.tolist()), count).mean().backward()
+            optimiser.step()
+    truth = Labels(images.held_out, count, words)
+    batches = (
+        (network.heads(features([images.held_out[place] for place in batch])), truth.of(batch.tolist()))
+        for batch in torch.arange(len(truth)).split(32)
+    )
+    scores = score(batches, count)
+    return time.perf_counter() - started + replayed, scores
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--backbone", default="dinov2_small")
+    parser.add_argument("--images", type=int, help="train on the first N only")
+    parser.add_argument("--replay", action="store_true")
+    options = parser.parse_args()
+    images = ImageSet("coco", options.folder)
+    vars(images)["training"] = images.training[: options.images]
+    # Imports and the download of the weights are charged to neither.
+    build_vocabulary(images.training)
+    TENet(Design(options.backbone, Recipe.of(options.backbone).size, ("a",), ("b",)), pretrained=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XAIKIT_CACHE"] = scratch
+        ours = train(images, backbone=options.backbone, out=scratch).metrics
+    print(
+        f"fast mode   {ours['seconds']:7.1f} s  classes {ours['task']:.3f}  words {ours['explanation']:.3f}",
+        flush=True,
+    )
+    seconds, theirs = plain_loop(images, options.backbone, options.replay)
+    print(f"plain loop  {seconds:7.1f} s  classes {theirs.task:.3f}  words {theirs.explanation:.3f}")
+    print(f"{seconds / ours['seconds']:.1f} times sooner")
+
+
+if __name__ == "__main__":
+    main()

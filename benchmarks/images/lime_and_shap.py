@@ -1,0 +1,136 @@
+"""Image `lime` plus `shap` beside the stock libraries, at equal error.
+
+    python benchmarks/images/lime_and_shap.py CHECKPOINT IMAGE_FOLDER [--images N] [--tables DIR]
+
+All sides get the same network at the same precision, the same regions and the same colour for hidden ones. The truth
+comes from all 4,096 coalitions of each image: exact Shapley values, and LIME with unlimited samples. Each stock library
+is given the most samples at which its mean error is still above xaikit's, and both are then timed on the network.
+"""
+
+import argparse
+import logging
+import time
+from contextlib import redirect_stderr
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+from lime.lime_image import LimeImageExplainer
+from shap import KernelExplainer
+
+from xaikit import load_network
+from xaikit.data.pixels import image_files
+from xaikit.data.regions import REGIONS
+from xaikit.explainers.neural.lime import KERNEL_WIDTH, ImageLime
+from xaikit.explainers.neural.shap import ImageShap, shares_of
+from xaikit.explainers.ridge import weighted_ridge
+from xaikit.harness.image_case import ImageSetting, as_images
+from xaikit.models.image_model import ImageModel, RegionGame
+from xaikit.models.stand_in import coalitions
+from xaikit.progress import silent
+
+SEEDS = range(4)
+BUDGETS = (64, 96, 128, 192, 256, 384, 512, 768, 1000, 1500, 2000, 3000, 4000)
+EVERY = coalitions(REGIONS, 2**REGIONS, np.random.default_rng(0))
+
+
+def stock_lime(image, regions, fill, predict, samples, seed):
+    with redirect_stderr(StringIO()):
+        found = LimeImageExplainer(random_state=seed, feature_selection="none").explain_instance(
+            image, predict, hide_color=fill, num_samples=samples, segmentation_fn=lambda _: regions
+        )
+    return [weight for _, weight in sorted(found.local_exp[0])]
+
+
+def stock_shap(worth, samples, seed):
+    np.random.seed(seed)  # noqa: NPY002
+    library = KernelExplainer(worth, np.zeros((1, REGIONS)))
+    return library.shap_values(np.ones(REGIONS), nsamples=samples, l1_reg=False, silent=True)
+
+
+def looked_up(table):
+    return lambda shown: table[shown.astype(int) @ (1 << np.arange(REGIONS))]
+
+
+def stock_on_table(name, table, samples, seed):
+    """The library's answer with no network: the image is one pixel for each region."""
+    if name == "shap":
+        return stock_shap(looked_up(table), samples, seed)
+    strip, regions = np.ones((1, REGIONS, 3)), np.arange(REGIONS)[None]
+    return stock_lime(strip, regions, 0, lambda b: looked_up(table)(b[:, 0, :, 0])[:, None], samples, seed)
+
+
+def stock_on_network(case, row, samples):
+    image, regions, fill = case.rows[row], case.regions[row], case.background[0]
+
+    def predict(batch):
+        return case.model.evaluate(batch)[:, case.outputs[row]]
+
+    def worth(shown):
+        parts = np.array_split(shown > 0.5, -(-len(shown) // 64))
+        return np.concatenate([predict(np.where(part[:, regions][:, None], image, fill)) for part in parts])
+
+    def channels_last(batch):
+        return predict(batch.transpose(0, 3, 1, 2))[:, None]
+
+    stock_lime(image.transpose(1, 2, 0), regions, fill[:, 0, 0], channels_last, samples["lime"], 0)
+    stock_shap(worth, samples["shap"], 0)
+
+
+def error(found, truth):
+    return np.mean(np.linalg.norm(np.array(found) - truth, axis=-1) / np.linalg.norm(truth, axis=-1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--images", type=int, default=4)
+    parser.add_argument("--tables", type=Path, help="keep each image's 4,096 outputs here between runs")
+    options = parser.parse_args()
+    logging.getLogger("shap").setLevel(logging.ERROR)
+    network = load_network(options.checkpoint)
+    images = as_images(image_files(options.folder)[: options.images], network)
+    case = ImageSetting(None, None, 0, None, silent).case(network, images, images)
+
+    tables = []
+    for row, output in enumerate(case.outputs):
+        kept = options.tables and options.tables / f"{network.design.backbone}-{len(images)}-{row}.npy"
+        tables.append(np.load(kept) if kept and kept.exists() else RegionGame.of(case, row)(EVERY)[:, output])
+        if kept:
+            np.save(kept, tables[-1])
+    closeness = np.exp(-(((1 - np.sqrt(EVERY.mean(axis=1))) / KERNEL_WIDTH) ** 2) / 2)
+    truth = {
+        "lime": np.array([weighted_ridge(EVERY.T, table, 1e6 * closeness) for table in tables]),
+        "shap": shares_of(case, lambda row: looked_up(tables[row]))[0],
+    }
+
+    ours, seconds = {"lime": [], "shap": []}, []
+    for seed in SEEDS:
+        fresh, started = replace(case, model=ImageModel.of(network, images), seed=seed), time.perf_counter()
+        ours["lime"].append(ImageLime().explain(fresh).values)
+        ours["shap"].append(ImageShap().explain(fresh).values)
+        seconds.append(time.perf_counter() - started)
+
+    samples = {}
+    for name, exact in truth.items():
+        samples[name], reached = BUDGETS[0], float("nan")
+        for budget in BUDGETS:
+            found = error([[stock_on_table(name, t, budget, seed) for t in tables] for seed in SEEDS], exact)
+            if found <= error(ours[name], exact):
+                break
+            samples[name], reached = budget, found
+        print(
+            f"{name}: error {error(ours[name], exact):.4f}; stock {reached:.4f} with {samples[name]} samples"
+        )
+
+    started = time.perf_counter()
+    for row in range(len(images)):
+        stock_on_network(case, row, samples)
+    theirs, own = (time.perf_counter() - started) / len(images), np.median(seconds) / len(images)
+    print(f"seconds an image: xaikit {own:.3f}, stock {theirs:.3f}; {theirs / own:.1f} times faster")
+
+
+if __name__ == "__main__":
+    main()
