@@ -2,9 +2,9 @@
 
     python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--replay]
 
-The plain loop is the usual one: float32, batches of 32, Adam at 0.001, every image read and passed through the
-backbone in every epoch. With --replay only its first epoch does that. The others reuse those features, which gives
-the same weights, and are charged the first epoch's time in the backbone.
+The plain loop is the usual one: float32, batches of 32, Adam at 0.001, every image read and passed through
+the backbone in every epoch. With --replay only its first epoch does that. The others reuse those features,
+which gives the same weights, and are charged the first epoch's time in the backbone.
 """
 
 import argparse

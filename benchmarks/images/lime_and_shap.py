@@ -2,9 +2,10 @@
 
     python benchmarks/images/lime_and_shap.py CHECKPOINT IMAGE_FOLDER [--images N] [--tables DIR]
 
-All sides get the same network at the same precision, the same regions and the same colour for hidden ones. The truth
-comes from all 4,096 coalitions of each image: exact Shapley values, and LIME with unlimited samples. Each stock library
-is given the most samples at which its mean error is still above xaikit's, and both are then timed on the network.
+All sides get the same network at the same precision, the same regions and the same colour for hidden ones.
+The truth comes from all 4,096 coalitions of each image: exact Shapley values, and LIME with unlimited
+samples. Each stock library is given the most samples at which its mean error is still above xaikit's, and
+both are then timed on the network.
 """
 
 import argparse

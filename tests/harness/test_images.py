@@ -121,3 +121,24 @@ def test_without_torch_the_install_command_is_named(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     with pytest.raises(xaikit.XaikitError, match=r'pip install "\.\[torch\]"'):
         xaikit.compare(dataset="shapes")
+
+
+@pytest.mark.parametrize(("outputs", "labels"), [(3, [0, 1, 2, 0]), (3, None), (1, None)])
+def test_a_users_own_model_and_images_are_compared(outputs, labels, tmp_path):
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(1, 4, 3), torch.nn.Tanh(), torch.nn.Flatten(), torch.nn.Linear(4 * 10 * 14, outputs)
+    )
+    images = torch.randn(4, 1, 12, 16)
+    result = xaikit.compare(model, images, labels, rows=2, regions=5)
+    assert result.failures == {}
+    assert result.explanations["shap"].values.shape == (2, 5)
+    right = labels and (model(images).argmax(dim=1) == torch.tensor(labels)).double().mean().item()
+    assert result.data["black_box"]["test_score"] == right
+    assert result.save(tmp_path).read_text(encoding="utf-8").count("data:image/webp") == 2 * 6
+
+
+def test_another_class_than_the_likeliest_can_be_explained(checkpoint, few_shapes):
+    result = compare(checkpoint, few_shapes, rows=3, explainers="gradcam", explained_class="Star")
+    assert result.data["rows"]["explained_class"] == ["star"] * 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -30,6 +31,23 @@ def read_pixels(sources: Sequence[Source], size: int) -> np.ndarray:
     """(images, size, size, 3) bytes. Images are squeezed, not cropped, so that no object is lost."""
     resized = (read_image(source).resize((size, size), Image.Resampling.BICUBIC) for source in sources)
     return np.stack([np.asarray(image) for image in resized])
+
+
+def are_images(rows: Any) -> bool:
+    """Files, Pillow images, or arrays of more than two dimensions. A row of text is not a list of files."""
+    if isinstance(rows, list | tuple) and rows:
+        first = rows[0]
+        return Path(first).suffix.lower() in IMAGE_SUFFIXES if isinstance(first, str) else are_images(first)
+    if isinstance(rows, str | Path):
+        return Path(rows).suffix.lower() in IMAGE_SUFFIXES or Path(rows).expanduser().is_dir()
+    return isinstance(rows, Image.Image) or getattr(rows, "ndim", 0) > 2
+
+
+def listed_images(given: Any) -> Any:
+    """A sequence of images, from one, a folder, or a sequence."""
+    if isinstance(given, str | Path):
+        return image_files(Path(given).expanduser())
+    return [given] if isinstance(given, Image.Image) else given
 
 
 def image_files(path: Path) -> list[Path]:

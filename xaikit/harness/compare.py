@@ -4,14 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from xaikit.data.annotations import ImageSet
+from xaikit.data.pixels import are_images
 from xaikit.data.sources import Source, from_memory, open_dataset
 from xaikit.data.table import Task
 from xaikit.errors import XaikitError
 from xaikit.explainers.given import Given
 from xaikit.extras import require_torch
 from xaikit.harness.arguments import check_numbers
-from xaikit.harness.lineup import DEFAULT_EXPLAINERS, IMAGE_EXPLAINERS, Requests, line_up
+from xaikit.harness.lineup import (
+    DEFAULT_EXPLAINERS,
+    IMAGE_EXPLAINERS,
+    OWN_IMAGE_EXPLAINERS,
+    Requests,
+    line_up,
+)
 from xaikit.harness.sampling import sampled_split
 from xaikit.harness.setting import Setting
 from xaikit.harness.subject import subject_of
@@ -51,7 +57,8 @@ def compare(
     Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
     and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
     explained, against `background` training rows, for `explained_class` or else each row's predicted one.
-    On images, `model` is a TENet, its checkpoint or a backbone's name, and features are `regions`.
+    On an image data set, `model` is a TENet, its checkpoint or a backbone's name. With a torch model,
+    `X` may be images, as for `explain`. An image's features are its `regions`.
 
         result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
         result.save("out/")
@@ -63,21 +70,22 @@ def compare(
     options = {"ge": {"knowledge": knowledge}}
     lineup = line_up(DEFAULT_EXPLAINERS if explainers is None else explainers, registry, options)
     drop, keep = ([names] if isinstance(names, str) else list(names) for names in (drop, keep))
-    source: Source | ImageSet
+    source: Any
     if dataset is None:
-        source = from_memory(X, y, target=target, task=task)
+        source = X if are_images(X) else from_memory(X, y, target=target, task=task)
     else:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
         source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
-    if isinstance(source, ImageSet):
-        require_torch(source.name)
+    if not isinstance(source, Source):
+        require_torch("work on images")
         from xaikit.harness.image_case import ImageSetting
         from xaikit.harness.images import compare_on_images
 
-        lineup = line_up(IMAGE_EXPLAINERS, registry, options) if explainers is None else lineup
+        if explainers is None:
+            lineup = line_up(OWN_IMAGE_EXPLAINERS if dataset is None else IMAGE_EXPLAINERS, registry, options)
         on_images = ImageSetting(explained_class, regions, seed, jobs, progress)
-        return _result(compare_on_images(source, model, rows, on_images, lineup, registry), registry, seed)
+        return _result(compare_on_images(model, source, y, rows, on_images, lineup, registry), registry, seed)
     rows = rows or DEFAULT_ROWS
     subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
     table, training, held_out = sampled_split(subject.table, seed)

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from PIL import Image
 
-from xaikit.data.pixels import IMAGE_SUFFIXES
+from xaikit.data.pixels import are_images
 from xaikit.data.schema import as_frame
 from xaikit.data.table import Table, Task
 from xaikit.errors import XaikitError
@@ -49,7 +48,7 @@ def explain(
     """
     check_numbers(seed, regions=regions, jobs=jobs)
     (chosen,) = line_up([explainer], Registry.installed()).values()
-    if _are_images(rows):
+    if are_images(rows):
         require_torch("work on images")
         from xaikit.harness.image_case import ImageSetting
         from xaikit.harness.images import explain_images
@@ -89,11 +88,3 @@ def explain(
         progress,
     )
     return replace(run(chosen, case), rows=asked[list(schema.names)])
-
-
-def _are_images(rows: Any) -> bool:
-    """Files, Pillow images, or arrays of more than two dimensions. A row of text is not a list of files."""
-    if isinstance(rows, list | tuple) and rows:
-        first = rows[0]
-        return Path(first).suffix.lower() in IMAGE_SUFFIXES if isinstance(first, str) else _are_images(first)
-    return isinstance(rows, str | Path | Image.Image) or getattr(rows, "ndim", 0) > 2

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from xaikit.data.annotations import Photo
-from xaikit.data.pixels import read_image
+from xaikit.data.pixels import Source, read_image
 from xaikit.explainers.neural.tenet import Words
 from xaikit.harness.trials import Trial
 from xaikit.interface import Case
@@ -23,15 +22,15 @@ MAP_CELLS = 56
 
 
 def gallery_records(
-    case: Case, trials: Mapping[str, Trial], photos: Sequence[Photo], masks: Sequence[np.ndarray]
+    case: Case, trials: Mapping[str, Trial], pictures: Sequence[Source], masks: Sequence[np.ndarray]
 ) -> list[dict[str, Any]]:
     """Pictures are files in base64. In a map's grey levels, 128 is zero."""
     model, records = case.model, []
     assert isinstance(model, ImageModel)
     assert case.regions is not None
-    for row, photo in enumerate(photos[:GALLERY_IMAGES]):
+    for row, source in enumerate(pictures[:GALLERY_IMAGES]):
         outputs = model.module.predict(case.rows[[row]])[0].tolist()
-        picture = read_image(photo.path)
+        picture = read_image(source)
         picture.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
         explanations = {name: trial.explanation for name, trial in trials.items()}
         worded = next((one for one in explanations.values() if isinstance(one, Words)), None)
@@ -41,7 +40,7 @@ def gallery_records(
                 "regions": _encoded(Image.fromarray(case.regions[row]), "PNG"),
                 "mask": _encoded(Image.fromarray(masks[row]), "PNG"),
                 "classes": ranked(model.classes, outputs[: len(model.classes)], TOP_CLASSES),
-                "words": ranked(model.words, outputs[len(model.classes) :], TOP_WORDS),
+                "words": ranked(model.words, outputs[len(outputs) - len(model.words) :], TOP_WORDS),
                 "maps": {name: _map(e.maps[row]) for name, e in explanations.items() if e.maps is not None},
                 "word_maps": {}
                 if worded is None or worded.words is None

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from xaikit.data.pixels import image_files, read_pixels
+from xaikit.data.pixels import listed_images, read_pixels
 from xaikit.data.regions import REGIONS, superpixels
 from xaikit.data.schema import Schema
 from xaikit.data.table import Table
@@ -18,6 +18,7 @@ from xaikit.interface import Case, Explainer
 from xaikit.models.image_model import ImageModel
 from xaikit.models.outputs import outputs_to_explain
 from xaikit.progress import Progress
+from xaikit.tenet.checkpoint import load_network
 from xaikit.tenet.network import TENet
 
 MOST_IMAGES = 1000
@@ -29,18 +30,21 @@ def for_images(explainer: Any) -> Explainer:
     return explainer.for_images() if hasattr(explainer, "for_images") else explainer
 
 
+def as_model(model: Any) -> Any:
+    return load_network(model) if isinstance(model, str | Path) else model
+
+
 def as_images(given: Any, model: Any) -> np.ndarray:
     """(images, channels, height, width) floats, from a batch as the model takes it, or from files."""
-    if isinstance(given, str | Path):
-        given = image_files(Path(given).expanduser())
-    if isinstance(given, Image.Image):
-        given = [given]
+    given = listed_images(given)
     if len(given) > MOST_IMAGES:
         raise XaikitError(f"{len(given):,} images were given; the limit is {MOST_IMAGES:,} at a time")
     if len(given) and isinstance(given[0], str | Path | Image.Image):
         return _from_files(given, model)
     if not len(given) or not torch.as_tensor(given[0]).is_floating_point():
         raise XaikitError("images must be files, or floats of shape (images, channels, height, width)")
+    if len({np.shape(image) for image in given}) > 1:
+        raise XaikitError("images given as arrays must all have one shape")
     images = np.stack([torch.as_tensor(image).detach().cpu().float().numpy() for image in given])
     if images.ndim != 4 or not np.isfinite(images).all():
         raise XaikitError(

@@ -17,13 +17,14 @@ from xaikit.models.stand_in import stand_in
 
 Checks = dict[str, dict[str, Scores]]
 
-SCRAMBLED_IMAGES = 4
+SCRAMBLED_SHARE, FEWEST_SCRAMBLED = 0.25, 2
 
 
 def model_checks(case: Case, trials: Mapping[str, Trial]) -> tuple[Checks, dict[str, str]]:
     """For each explainer of the black box, its scores by check; and why any extra run failed."""
     assert isinstance(case.model, ImageModel)
-    scrambled = replace(first_rows(case, SCRAMBLED_IMAGES), model=case.model.scrambled(case.seed))
+    few = first_rows(case, max(int(SCRAMBLED_SHARE * len(case.rows)), FEWEST_SCRAMBLED))
+    scrambled = replace(few, model=case.model.scrambled(case.seed))
     # The level of chance is the same for every explainer, so interpolated outputs do for it.
     shuffled = [
         faithfulness.curves(table, np.zeros(table.rows.shape))

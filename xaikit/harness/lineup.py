@@ -15,6 +15,7 @@ from xaikit.registry import Registry
 
 DEFAULT_EXPLAINERS = ("lime", "shap", "ge")
 IMAGE_EXPLAINERS = (*DEFAULT_EXPLAINERS, "integrated-gradients", "gradcam", "saliency", "tenet")
+OWN_IMAGE_EXPLAINERS = ("lime", "shap", "integrated-gradients", "gradcam", "saliency")
 
 Requests = str | Iterable[Any] | Mapping[str, Any]
 

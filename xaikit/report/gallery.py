@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from xaikit.report.sentences import Data
+from xaikit.report.sentences import Data, number
 
 TILE_PIXELS, WORD_TILE_PIXELS = 224, 112
 # Orange and blue, which colour-blind readers can tell apart.
@@ -33,10 +33,12 @@ def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
             values = np.array(explanation["values"][row])
             tinted = _tinted(photograph, (values / (np.abs(values).max() or 1))[regions])
             maps[name] = _address(_outlined(tinted, regions, (40, 40, 40)))
-    likeliest = max(stored["words"].values()) or 1
+    rows, likeliest = data["rows"], max(stored["words"].values(), default=0) or 1
     small = _fitted(photograph, WORD_TILE_PIXELS)
     return {
-        **{name: data["rows"][name][row] for name in ("ids", "actual", "explained_class")},
+        "id": rows["ids"][row],
+        "actual": rows["actual"][row],
+        "explained": rows["explained_class"][row] if rows["explained_class"] else number(rows["output"][row]),
         "classes": stored["classes"],
         "words": stored["words"],
         "photograph": _address(_outlined(np.array(photograph), mask, (255, 255, 0))),

@@ -12,6 +12,9 @@ from xaikit.report import sentences
 from xaikit.report.glossary import CHECKS, STEPS
 from xaikit.report.sentences import Data, interval, number
 
+MOST_IN_FULL = 4
+"""With more explainers than this, every pair and interval would not fit a terminal."""
+
 
 def print_summary(data: Data) -> None:
     console = _console()
@@ -72,6 +75,9 @@ def _agreement(data: Data) -> Table:
     converted = {(r["a"], r["b"], r["metric"], r["k"]): r for r in data["agreement_converted"]}
     order = list(data["explanations"]).index
     shown = [r for r in data["agreement"] if r["k"] == k or not data["metrics"][r["metric"]]["uses_k"]]
+    if len(data["explanations"]) > MOST_IN_FULL:
+        shown = [r for r in shown if max(order(r["a"]), order(r["b"])) < 3]
+        table.caption, table.caption_justify = "The report has every pair.", "left"
     shown.sort(key=lambda r: (order(r["a"]), order(r["b"])))
     for (a, b), records in groupby(shown, key=lambda r: (r["a"], r["b"])):
         table.add_row(f"{a} – {b}", style="bold")
@@ -94,7 +100,11 @@ def _ladder(data: Data) -> Table:
 
 
 def _checks(data: Data) -> Table:
-    found = {(r["check"], r["explainer"]): _with_interval(r) for r in data["checks"]}
+    in_full = len(data["explanations"]) <= MOST_IN_FULL
+    found = {
+        (r["check"], r["explainer"]): _with_interval(r) if in_full else number(r["mean"])
+        for r in data["checks"]
+    }
     names = list(dict.fromkeys(name for _, name in found))
     table = _table("Each explainer on its own", "", *names)
     for check in dict.fromkeys(check for check, _ in found):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from xaikit.data.pixels import Source, image_files
+from xaikit.data.pixels import Source, listed_images
 from xaikit.progress import Progress, silent
 from xaikit.tenet.batches import in_batches
 from xaikit.tenet.network import TENet
@@ -18,9 +18,7 @@ def describe_images(
     network: TENet, images: Source | Sequence[Source], progress: Progress = silent
 ) -> pd.DataFrame:
     """A row for each image: its likeliest class, that class's probability, its top classes and words."""
-    if isinstance(images, str | Path):
-        images = image_files(Path(images).expanduser())
-    sources = images if isinstance(images, Sequence) else [images]
+    sources = listed_images(images)
     design, rows = network.design, []
     for batch in in_batches(network, sources):
         for outputs in network(batch).sigmoid().tolist():
@@ -33,7 +31,9 @@ def describe_images(
     return frame
 
 
-def ranked(names: Sequence[str], probabilities: Sequence[float], top: int) -> dict[str, float]:
+def ranked(names: Sequence[object], probabilities: Sequence[float], top: int) -> dict[str, float]:
     """The `top` likeliest names, in order. A class id with no name is never one of them."""
-    named = [(name, float(value)) for name, value in zip(names, probabilities, strict=True) if name]
+    named = [
+        (str(name), float(value)) for name, value in zip(names, probabilities, strict=True) if name != ""
+    ]
     return dict(sorted(named, key=lambda pair: -pair[1])[:top])

@@ -38,7 +38,7 @@ class ImageEvolution:
     time: float | None = None
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, check_rows=4)
+    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, check_rows=3)
 
     def explain(self, case: Case) -> Explanation:
         model, training = case.model, case.training

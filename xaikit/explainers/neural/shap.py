@@ -21,7 +21,7 @@ class ImageShap:
 
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=4)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3)
 
     def explain(self, case: Case) -> Explanation:
         count = len(case.features)

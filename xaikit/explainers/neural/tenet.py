@@ -28,7 +28,7 @@ class TenetWords:
     image and not one class, so they are the same whichever class is explained.
     """
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, check_rows=4)
+    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False)
 
     def explain(self, case: Case) -> Explanation:
         network = case.model.source
