@@ -1,4 +1,4 @@
-import json
+import re
 import shutil
 
 import numpy as np
@@ -85,12 +85,21 @@ def test_a_corrupt_or_missing_annotation_file_is_named(few_shapes, tmp_path, nam
         _ = ImageSet("mine", tmp_path).training
 
 
-def test_annotations_with_a_byte_order_mark_read_the_same(few_shapes, tmp_path):
+def test_a_byte_order_mark_and_ids_as_text_change_nothing(few_shapes, tmp_path):
     for path in shutil.copytree(few_shapes.folder / "annotations", tmp_path / "annotations").iterdir():
-        path.write_text(json.dumps(json.loads(path.read_text()), indent=1), encoding="utf-8-sig")
-    assert [p.captions for p in ImageSet("mine", tmp_path).held_out] == [
-        p.captions for p in few_shapes.held_out
-    ]
+        path.write_text(re.sub(r'_id": (\d+)', r'_id": "\1"', path.read_text()), encoding="utf-8-sig")
+    for found, clean in zip(ImageSet("mine", tmp_path).held_out, few_shapes.held_out, strict=True):
+        assert (found.classes, found.captions) == (clean.classes, clean.captions)
+
+
+def test_splits_that_name_a_class_differently_are_refused(few_shapes, tmp_path):
+    path = (
+        shutil.copytree(few_shapes.folder / "annotations", tmp_path / "annotations")
+        / "instances_train2017.json"
+    )
+    path.write_text(path.read_text().replace("star", "sun"))
+    with pytest.raises(XaikitError, match=r"instances_train2017.*category 4"):
+        _ = ImageSet("mine", tmp_path).training
 
 
 def test_a_shapes_masks_cover_exactly_its_bright_pixels(few_shapes):

@@ -151,6 +151,16 @@ def test_tenet_sees_a_colour_word_where_that_colour_is(tenet):
     assert maps["red"][:4, :4].max() == maps["blue"][4:, 4:].max() == 1
 
 
+def test_ge_learns_rules_from_a_tenets_predictions_even_for_a_class_that_it_never_meets(tenet, few_shapes):
+    starless = [photo.path for photo in few_shapes.held_out if 4 not in photo.classes]
+    circle = next(photo.path for photo in few_shapes.training if photo.classes == (0,))
+    found = xaikit.explain(tenet, circle, explainer="ge", background=starless)
+    assert "has_circle" in found.words[0][-1]
+    assert found.values.max() > 0.5
+    found = xaikit.explain(tenet, circle, explainer="ge", background=starless[:8], explained_class="star")
+    assert not found.values.any()
+
+
 def test_gradients_of_a_torch_model_on_a_table_equal_captum():
     torch.manual_seed(0)
     network, rows = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 3)), torch.randn(6, 4)

@@ -44,7 +44,7 @@ class ImageSet:
         """The name of each class id. COCO uses 80 of its 91 ids; the others have an empty name."""
         path = annotation_file(self.folder, "instances", HELD_OUT)
         with _naming(path):
-            names = {int(entry["id"]): str(entry["name"]) for entry in self._held_out_instances["categories"]}
+            names = _categories(self._held_out_instances)
             if not 0 <= min(names) <= max(names) <= HIGHEST_CLASS_ID:
                 raise ValueError(f"category ids must lie between 0 and {HIGHEST_CLASS_ID:,}")
         return tuple(names.get(label, "") for label in range(max(names) + 1))
@@ -64,23 +64,25 @@ class ImageSet:
 
     def _photos(self, split: str, instances: Any) -> tuple[Photo, ...]:
         captions, objects = defaultdict(list), defaultdict(list)
-        known = {label for label, name in enumerate(self.classes) if name}
+        known = {label: name for label, name in enumerate(self.classes) if name}
         path = annotation_file(self.folder, "captions", split)
         with _naming(path):
             for entry in _read(path)["annotations"]:
-                captions[entry["image_id"]].append(entry["caption"].strip())
+                captions[str(entry["image_id"])].append(entry["caption"].strip())
         with _naming(annotation_file(self.folder, "instances", split)):
+            names = _categories(instances)
             for entry in instances["annotations"]:
-                if entry["category_id"] not in known:
-                    raise ValueError(f"category {entry['category_id']!r} is not among the categories")
-                objects[entry["image_id"]].append(entry)
+                label = entry["category_id"] = int(entry["category_id"])
+                if label not in known or names.get(label) != known[label]:
+                    raise ValueError(f"category {label} must be listed, under one name, in both splits")
+                objects[str(entry["image_id"])].append(entry)
             photos = tuple(
                 Photo(
                     self.folder / split / image["file_name"],
                     (int(image["width"]), int(image["height"])),
-                    tuple(sorted({int(entry["category_id"]) for entry in objects[image["id"]]})),
-                    tuple(captions[image["id"]]),
-                    tuple(objects[image["id"]]) if split == HELD_OUT else (),
+                    tuple(sorted({entry["category_id"] for entry in objects[str(image["id"])]})),
+                    tuple(captions[str(image["id"])]),
+                    tuple(objects[str(image["id"])]) if split == HELD_OUT else (),
                 )
                 for image in instances["images"]
             )
@@ -91,6 +93,10 @@ class ImageSet:
 
 def annotation_file(folder: Path, kind: str, split: str) -> Path:
     return folder / "annotations" / f"{kind}_{split}.json"
+
+
+def _categories(instances: Any) -> dict[int, str]:
+    return {int(entry["id"]): entry["name"].strip() for entry in instances["categories"]}
 
 
 def _without_outline(entry: dict[str, Any]) -> dict[str, Any]:

@@ -73,12 +73,10 @@ class ImageEvolution:
     def _evolve(self, case: Case, training: Table, output: int) -> WhiteBox:
         name, present = case.model.classes[output], training.y[:, output] > 0
         target = f"has_{name.replace(' ', '_')}"
-        if present.all() or not present.any():
-            raise XaikitError(f"ge needs training images both with and without the class {name!r}")
         chances = training.X.to_numpy()
-        gap = chances[present].mean(axis=0) - chances[~present].mean(axis=0)
+        covariance = (present - present.mean()) @ chances
         # Only words that speak for the class: on a blank image every word is absent.
-        telling = np.argsort(-gap / (chances.std(axis=0) + 1e-3), kind="stable")[:CANDIDATE_WORDS]
+        telling = np.argsort(-covariance / (chances.std(axis=0) + 1e-3), kind="stable")[:CANDIDATE_WORDS]
         return discover(
             training.X.iloc[:, telling].astype(float),
             np.where(present, PRESENT, ABSENT),
@@ -93,4 +91,4 @@ class ImageEvolution:
 
 
 def chance_present(box: WhiteBox, words: pd.DataFrame) -> np.ndarray:
-    return box.predict_proba(words)[:, box.classes.index(PRESENT)]
+    return box.predict_proba(words) @ [label == PRESENT for label in box.classes]
