@@ -1,6 +1,7 @@
 """Wraps a user's model, a stock model or a white box as a `BlackBox` on the encoded matrix."""
 
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,12 +84,28 @@ def wrap(
         raise XaikitError(f"the model {predictor.name} must give one prediction for each row, of one target")
     reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task)
 
-    def function(matrix: np.ndarray) -> np.ndarray:
+    def predict(matrix: np.ndarray) -> np.ndarray:
         return reading.convert(np.asarray(predictor.call(feed(matrix))).reshape(len(matrix), -1))
 
+    function = _once_for_each_row(predict) if schema.discrete.any() else predict
     black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
     in_order = columns_read(predictor, schema.names, by_name=given_frame) == list(schema.names)
     return with_structure(black_box, sample) if in_order else black_box
+
+
+def _once_for_each_row(predict: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    """Swapping a category for the same one changes nothing, so an explainer's batch is full of copies."""
+
+    def predict_distinct(matrix: np.ndarray) -> np.ndarray:
+        hashes = np.zeros(len(matrix), dtype=np.uint64)
+        for column in matrix.astype(float, copy=False).T:
+            hashes = pd.util.hash_array((hashes + 1) ^ column.view(np.uint64))
+        codes, distinct = pd.factorize(hashes)
+        chosen = np.empty(len(distinct), dtype=np.intp)
+        chosen[codes] = np.arange(len(matrix))
+        return predict(matrix[chosen])[codes]
+
+    return predict_distinct
 
 
 def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ...]) -> BlackBox:
