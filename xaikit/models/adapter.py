@@ -16,6 +16,7 @@ from xaikit.models.black_box import BlackBox
 from xaikit.models.inputs import columns_read, feeds
 from xaikit.models.libraries import predictor_of
 from xaikit.models.outputs import read_outputs
+from xaikit.models.pipelines import with_encoded_structure
 from xaikit.models.structure import with_structure
 from xaikit.registry import Registry
 
@@ -89,8 +90,10 @@ def wrap(
 
     function = _once_for_each_row(predict) if schema.discrete.any() else predict
     black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
-    in_order = columns_read(predictor, schema.names, by_name=given_frame) == list(schema.names)
-    return with_structure(black_box, sample) if in_order else black_box
+    read = columns_read(predictor, schema.names, by_name=given_frame)
+    if read == list(schema.names) and (direct := with_structure(black_box, sample)).structure is not None:
+        return direct
+    return with_encoded_structure(black_box, feed, [schema.names.index(name) for name in read], sample)
 
 
 def _once_for_each_row(predict: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:

@@ -75,18 +75,24 @@ def _levels(step: Any) -> dict[int, Sequence[Any]]:
         # An imputer leaves the columns and their values as they are.
         return _levels(next((part for _, part in step.steps if not hasattr(part, "statistics_")), None))
     if hasattr(step, "transformers_"):
-        names = list(getattr(step, "feature_names_in_", range(step.n_features_in_)))
-        positions = pd.Series(range(len(names)), names)
         found: dict[int, Sequence[Any]] = {}
         for _, part, chosen in step.transformers_:
             if levels := _levels(part):
-                by_name = any(isinstance(key, str) for key in np.ravel(getattr(chosen, "stop", chosen)))
-                inputs = (positions.loc if by_name else positions.iloc)[chosen].tolist()
+                inputs = positions_of(step, chosen)
                 found |= {inputs[j]: known for j, known in levels.items() if j < len(inputs)}
         return found
     if getattr(step, "is_categorical_", None) is not None:
         return dict.fromkeys(np.flatnonzero(step.is_categorical_).tolist(), ())
     return {j: known[pd.notna(known)].tolist() for j, known in enumerate(getattr(step, "categories_", ()))}
+
+
+def positions_of(transformer: Any, chosen: Any) -> list[int]:
+    """The inputs that a part of a ColumnTransformer takes, by name, position, mask or slice."""
+    names = list(getattr(transformer, "feature_names_in_", range(transformer.n_features_in_)))
+    positions = pd.Series(range(len(names)), names)
+    keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen)
+    by_name = any(isinstance(key, str) for key in keys)
+    return np.atleast_1d((positions.loc if by_name else positions.iloc)[chosen]).tolist()
 
 
 def _xgboost(model: Any) -> Predictor:

@@ -45,7 +45,7 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
     sample = sample[:CHECKED_ROWS]
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
     with suppress(AttributeError, KeyError):
-        structure = _read(model.source)
+        structure = compiled_form(model.source)
         if structure is not None and _input_count(model.source) == sample.shape[1]:
             expected = model(sample)
             outputs = expected.argmax(axis=1)
@@ -57,25 +57,25 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
 
 
 def _input_count(model: Any) -> int:
-    first = model[0] if _kind(model) == "Pipeline" else model
+    first = model[0] if sklearn_kind(model) == "Pipeline" else model
     return len(first.schema.columns) if isinstance(first, Encoder) else first.n_features_in_
 
 
-def _kind(model: Any) -> str:
+def sklearn_kind(model: Any) -> str:
     """The class name of a scikit-learn object. A subclass may predict differently, so it has none."""
     return type(model).__name__ if type(model).__module__.startswith("sklearn.") else ""
 
 
-def _read(model: Any) -> Forest | Network | None:
-    kind = _kind(model)
+def compiled_form(model: Any) -> Forest | Network | None:
+    kind = sklearn_kind(model)
     if kind == "Pipeline":
         *steps, last = (step for _, step in model.steps)
-        structure = _read(last)
+        structure = compiled_form(last)
         for step in reversed(steps):
             structure = _preceded_by(step, structure) if isinstance(structure, Network) else None
         return structure
-    if kind == "TransformedTargetRegressor" and _kind(model.transformer_) == "StandardScaler":
-        inner, (scale, shift) = _read(model.regressor_), _affine(model.transformer_)
+    if kind == "TransformedTargetRegressor" and sklearn_kind(model.transformer_) == "StandardScaler":
+        inner, (scale, shift) = compiled_form(model.regressor_), _affine(model.transformer_)
         return inner.rescaled(1 / scale[0], -shift[0] / scale[0]) if isinstance(inner, Network) else None
     if kind not in _READERS or (not hasattr(model, "classes_") and _has_several_targets(model)):
         return None
@@ -89,7 +89,7 @@ def _has_several_targets(model: Any) -> bool:
 def _preceded_by(step: Any, inner: Network) -> Network | None:
     if isinstance(step, Encoder):
         return replace(inner, cells=step.cells)
-    return inner.after(*_affine(step)) if _kind(step) == "StandardScaler" else None
+    return inner.after(*_affine(step)) if sklearn_kind(step) == "StandardScaler" else None
 
 
 def _affine(scaler: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,129 @@
+"""A compiled form for a user's pipeline whose steps encode each column on its own.
+
+Only the two ends of a walk go through the pipeline's encoders. In between, switching a feature
+switches the encoded inputs that come from it.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from xaikit.models.black_box import BlackBox, Structure
+from xaikit.models.inputs import Feed
+from xaikit.models.libraries import positions_of
+from xaikit.models.structure import compiled_form, sklearn_kind
+from xaikit.shapley.walks import walk
+
+MOST_INPUTS = 1000
+CHECKED_ROWS = 20
+
+_ONE_FOR_ONE = {
+    "Binarizer",
+    "MaxAbsScaler",
+    "MinMaxScaler",
+    "OrdinalEncoder",
+    "PowerTransformer",
+    "QuantileTransformer",
+    "RobustScaler",
+    "StandardScaler",
+}
+
+
+@dataclass(frozen=True)
+class Encoded:
+    inner: Structure
+    encode: Callable[[np.ndarray], np.ndarray]
+    origins: np.ndarray
+    """For each encoded input, the feature that it comes from."""
+    _lock: Lock = field(default_factory=Lock)
+
+    def walk(
+        self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
+    ) -> np.ndarray:
+        rows, (pairs, features) = len(kept), removed.shape
+        # Walks run in threads, but the user's encoders may not be safe in them.
+        with self._lock:
+            ends = self.encode(np.vstack([removed, kept.reshape(-1, features)]))
+        removed, kept = ends[:pairs], ends[pairs:].reshape(rows, -1, len(self.origins))
+        toggles = np.broadcast_to(toggles, (rows, pairs, toggles.shape[2])).reshape(rows * pairs, -1)
+        switches, points = self._switches((kept != removed).reshape(rows * pairs, -1), toggles, features)
+        found = self.inner.walk(kept, removed, switches.reshape(rows, pairs, -1), outputs)
+        return np.take_along_axis(found, points.reshape(rows, pairs, -1), axis=2)
+
+    def _switches(
+        self, differs: np.ndarray, toggles: np.ndarray, features: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each walk as switches of the inputs that differ between its ends, and where each step ends."""
+        walks, by_origin = len(differs), np.argsort(self.origins, kind="stable")
+        in_walk, place = np.nonzero(differs[:, by_origin])
+        inputs = by_origin[place]
+        # `inputs` now holds one run for each walk and feature. A step copies its feature's run.
+        sizes = np.bincount(in_walk * features + self.origins[inputs], minlength=walks * features)
+        run = toggles + features * np.arange(walks)[:, None]
+        points = np.pad(sizes[run].cumsum(axis=1), ((0, 0), (1, 0)))
+        lengths = sizes[run].ravel()
+        shift = sizes.cumsum()[run].ravel() - lengths.cumsum()
+        switches = np.zeros((walks, points[:, -1].max()), dtype=np.int32)
+        used = np.arange(switches.shape[1]) < points[:, -1:]
+        switches[used] = inputs[np.arange(lengths.sum()) + shift.repeat(lengths)]
+        return switches, points
+
+
+def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample: np.ndarray) -> BlackBox:
+    """The model with such a form attached, if that reproduces its outputs along walks through `sample`.
+
+    `read` holds the features that `feed` passes on, in the model's order.
+    """
+    source = getattr(model.source, "best_estimator_", model.source)
+    *steps, last = [step for _, step in source.steps] if sklearn_kind(source) == "Pipeline" else [source]
+    steps = [step for step in steps if step not in (None, "passthrough")]
+
+    def encode(matrix: np.ndarray) -> np.ndarray:
+        inputs = feed(matrix)
+        for step in steps:
+            inputs = step.transform(inputs)
+        return np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, dtype=float)
+
+    # Any step that is not understood leaves the plain route, which is slower but right.
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        inner, origins = compiled_form(last), _through(steps, np.array(read))
+        if inner is not None and last.n_features_in_ == len(origins) <= MOST_INPUTS:
+            compiled = replace(model, structure=Encoded(inner, encode, origins))
+            if _walk_alike(model, compiled, sample[:CHECKED_ROWS]):
+                return compiled
+    return model
+
+
+def _walk_alike(plain: BlackBox, compiled: BlackBox, rows: np.ndarray) -> bool:
+    removed = rows[-2:]
+    orders = np.random.default_rng(0).random((len(rows), len(removed), rows.shape[1])).argsort(axis=2)
+    outputs = plain(rows).argmax(axis=1)
+    expected, found = (walk(model, rows[:, None], removed, orders, outputs) for model in (plain, compiled))
+    return bool(np.abs(found - expected).max() <= 1e-10 * np.abs(expected).max())
+
+
+def _through(steps: list[Any], origins: np.ndarray) -> np.ndarray:
+    for step in steps:
+        origins = _origins(step, origins)
+    return origins
+
+
+def _origins(step: Any, inputs: np.ndarray) -> np.ndarray:
+    """From the feature behind each of a step's inputs to the feature behind each of its outputs."""
+    kind = sklearn_kind(step)
+    if kind in _ONE_FOR_ONE or step == "passthrough" or (kind == "FunctionTransformer" and step.func is None):
+        return inputs
+    if kind == "Pipeline":
+        return _through([part for _, part in step.steps], inputs)
+    if kind == "ColumnTransformer":
+        parts = [(part, inputs[positions_of(step, chosen)]) for _, part, chosen in step.transformers_]
+        return np.concatenate([_origins(part, own) for part, own in parts if part != "drop" and len(own)])
+    if kind == "OneHotEncoder":
+        return inputs.repeat(step._n_features_outs)
+    if kind == "SimpleImputer":
+        return inputs if step.indicator_ is None else np.append(inputs, inputs[step.indicator_.features_])
+    raise LookupError(f"{type(step).__name__} may mix columns")
