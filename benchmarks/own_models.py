@@ -39,15 +39,20 @@ def kinds(folder: Path) -> None:
 
 
 def speed(folder: Path) -> None:
-    """SHAP of a pipeline in its original columns. The shap library needs the text coded as numbers for that."""
+    """SHAP of a pipeline in its original columns, which the shap library needs coded as numbers."""
     print(f"{'table':<10}{'last step':<24}{'xaikit s':>9}{'shap s':>9}{'ratio':>7}{'gap':>8}")
     for name, (target, dropped) in (TABLES | {"diamonds": ("price", [])}).items():
         X = read_table(folder / f"{name}.csv").drop(columns=dropped).sample(frac=1, random_state=0)[:3000]
         y = X.pop(target)
         forest = RandomForestRegressor if name in ("mpg", "diamonds") else RandomForestClassifier
-        for last in (forest(random_state=0), Ridge() if name in ("mpg", "diamonds") else LogisticRegression()):
+        for last in (
+            forest(random_state=0),
+            Ridge() if name in ("mpg", "diamonds") else LogisticRegression(),
+        ):
             ours, theirs, gap = side_by_side(make_pipeline(zoo.encoder(X), last).fit(X, y), X)
-            print(f"{name:<10}{type(last).__name__:<24}{ours:>9.2f}{theirs:>9.2f}{theirs / ours:>7.1f}{gap:>8.0e}")
+            print(
+                f"{name:<10}{type(last).__name__:<24}{ours:>9.2f}{theirs:>9.2f}{theirs / ours:>7.1f}{gap:>8.0e}"
+            )
 
 
 def side_by_side(model, X, rows=50):

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from xaikit.models.black_box import BlackBox
+from xaikit.models.pipelines import Encoded
 from xaikit.progress import Progress, silent
 from xaikit.shapley import trees
 from xaikit.shapley.estimators import enumerated, permuted
@@ -37,8 +38,11 @@ def shapley_values(
     progress: Progress = silent,
 ) -> ShapleyValues:
     """Every background row is used, and gets at least one of the `permutations` if they are sampled."""
-    if (forest := trees.additive_forest(model)) is not None:
-        values = trees.against_rows(forest, rows, outputs, background, jobs, progress)
+    encoded = model.structure if isinstance(model.structure, Encoded) else None
+    if (
+        forest := trees.additive_forest(replace(model, structure=encoded.inner) if encoded else model)
+    ) is not None:
+        values = trees.against_rows(forest, rows, outputs, background, jobs, progress, encoded)
         return ShapleyValues(values, "exact, from the trees")
     players = list(model.reads or range(rows.shape[1]))
     narrowed, kept, removed = replace(model, reads=None), rows[:, None, players], background[:, players]

@@ -15,6 +15,7 @@ def against_rows(
     roots: np.ndarray,
     rows: np.ndarray,
     background: np.ndarray,
+    origins: np.ndarray,
     outputs: np.ndarray,
     gain: np.ndarray,
     loss: np.ndarray,
@@ -24,10 +25,11 @@ def against_rows(
     A mix of a row and a background row can reach a node unless some feature fails the path in both.
     At a leaf, the features that the background row fails must be kept, and share `gain`; those that
     the row fails must be removed, and share `loss`. Both are indexed by the two counts, the row's first.
+    `origins` gives the feature that each of the trees' inputs comes from.
     """
     _, _, left, right, feature, threshold, gap_goes_left, value, depth = trees
     n, m, levels = rows.shape[1], background.shape[1], depth + 1
-    values = np.zeros((n, len(rows)))
+    values = np.zeros((n, origins.max() + 1))
     # What is known at each level of the path. Sets of background rows are bits.
     tested, live_count = np.full(levels, -1), np.zeros(levels, np.int64)
     live, partners = np.zeros((levels, n), np.int64), np.zeros((levels, n), np.int64)
@@ -52,8 +54,8 @@ def against_rows(
             top -= 1
             split, goes_left, level = stack[top, 0], stack[top, 1] == 0, stack[top, 2]
             j, cut, gap = feature[split], threshold[split], gap_goes_left[split]
-            tested[level], before = j, level - 1
-            while before and tested[before] != j:
+            tested[level], before = origins[j], level - 1
+            while before and tested[before] != origins[j]:
                 before -= 1
             bits, failing = alive[level - 1], 0
             while bits:

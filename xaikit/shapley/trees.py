@@ -5,6 +5,7 @@ from scipy.special import binom
 
 from xaikit.models.black_box import BlackBox
 from xaikit.models.forest import Forest
+from xaikit.models.pipelines import Encoded
 from xaikit.progress import Progress
 from xaikit.shapley import tree_kernels
 from xaikit.threads import in_threads, slices
@@ -26,8 +27,12 @@ def against_rows(
     background: np.ndarray,
     jobs: int | None,
     progress: Progress,
+    encoded: Encoded | None = None,
 ) -> np.ndarray:
     """Shapley values where the removed features come together from one background row."""
+    values, origins = np.zeros(rows.shape), np.arange(rows.shape[1])
+    if encoded is not None:
+        rows, background, origins = encoded.encode(rows), encoded.encode(background), encoded.origins
     sizes = np.arange(min(forest.trees.depth, rows.shape[1]) + 1)
     share = 1 / binom(sizes[:, None] + sizes, sizes)
     gain, loss = share / np.maximum(sizes, 1), share / np.maximum(sizes, 1)[:, None]
@@ -36,7 +41,9 @@ def against_rows(
         some, block, members = piece
         kept, removed = forest.rounded(rows[some].T), forest.rounded(background[block].T)
         roots = forest.trees.root[members]
-        return tree_kernels.against_rows(forest.trees, roots, kept, removed, outputs[some], gain, loss)
+        return tree_kernels.against_rows(
+            forest.trees, roots, kept, removed, origins, outputs[some], gain, loss
+        )
 
     pieces = [
         (some, block, members)
@@ -44,9 +51,8 @@ def against_rows(
         for block in slices(len(background), BACKGROUND_BLOCK)
         for members in slices(len(forest.trees.root), TREE_BLOCK)
     ]
-    values = np.zeros(rows.shape)
     for done, found in enumerate(in_threads(add_up, pieces, jobs)):
-        values[pieces[done][0]] += found
+        values[pieces[done][0], : found.shape[1]] += found
         progress("Shapley values", (done + 1) / len(pieces))
     return values / len(background)
 
