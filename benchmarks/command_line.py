@@ -4,6 +4,7 @@ python benchmarks/command_line.py [--runs 5]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,9 +17,12 @@ from xaikit.data.quadratic import roots
 
 
 def seconds(arguments: list[str]) -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-    return time.perf_counter() - started
+    # An empty cache each time: a run pays for filling it, and gains nothing from the run before.
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"XAIKIT_CACHE": cache}
+        started = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
+        return time.perf_counter() - started
 
 
 def main() -> None:
@@ -35,7 +39,7 @@ def main() -> None:
             "xaikit compare": ["-m", "xaikit", "compare", "--dataset", "quadratic", "--out", folder],
             "stock script": [str(Path(__file__).with_name("stock_script.py")), folder],
         }
-        # The first round compiles and warms the disk cache.
+        # The first round compiles and warms the system's file cache.
         times = np.array([[seconds(command) for command in commands.values()] for _ in range(runs + 1)])[1:]
     for name, median in zip(commands, np.median(times, axis=0), strict=True):
         print(f"{name:16}{median:6.2f} s")

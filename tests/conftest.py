@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,13 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XAIKIT_CACHE", str(folder))
         patch.setenv("XAIKIT_COCO_MIRROR", (folder / "no-mirror").as_uri())
-        yield
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_earlier_pieces(own_cache):
+    """No test is served what another has computed."""
+    shutil.rmtree(own_cache / "xaikit-pieces", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

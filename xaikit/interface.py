@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from xaikit.progress import Progress, silent
 
@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     from xaikit.whitebox.choosing import FrontModel
 
 Unit = Literal["contribution", "bin weight", "slope", "gradient", "importance"]
+Piece = TypeVar("Piece")
+
+
+class Remember(Protocol):
+    """Calls a function, or gives what the same call gave in an earlier run."""
+
+    def __call__(self, function: Callable[..., Piece], /, *args: Any, **kwargs: Any) -> Piece: ...
+
+
+def afresh(function: Callable[..., Piece], /, *args: Any, **kwargs: Any) -> Piece:
+    """The default: remember nothing."""
+    return function(*args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,7 @@ class Case:
     """For images, (rows, height, width): the feature that each pixel belongs to."""
     jobs: int | None = None
     progress: Progress = silent
+    remember: Remember = afresh
 
 
 @dataclass(frozen=True)
@@ -113,6 +126,8 @@ class Traits:
     """It needs only the model's outputs, so it can explain the white box in the control run."""
     check_rows: int = 100
     """The number of rows for its extra runs: another seed, nearby rows and the control. 0 skips them."""
+    cacheable: bool = True
+    """Its values follow from the case, its options and its package alone: not the clock, nor a service."""
 
 
 def traits_of(explainer: Explainer) -> Traits:

@@ -38,6 +38,18 @@ def add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: reports/DATASET)")
 
 
+def add_cache_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-cache", dest="cache", action="store_false", help="neither use nor keep finished pieces of work"
+    )
+
+
+def chosen_cache(wanted: bool) -> Path | None:
+    from xaikit.data.cache import cache_folder
+
+    return cache_folder() if wanted else None
+
+
 def output_folder(out: Path | None, dataset: str) -> Path:
     """The folder to write to, checked before the work so that none is lost to it."""
     folder = out or Path("reports", Path(dataset).stem)

@@ -5,7 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from xaikit.cli.common import add_data_options, add_run_options, output_folder, progress_bar
+from xaikit.cli.common import (
+    add_cache_option,
+    add_data_options,
+    add_run_options,
+    chosen_cache,
+    output_folder,
+    progress_bar,
+)
 
 
 def add_parser(commands: Any) -> None:
@@ -43,6 +50,7 @@ def add_parser(commands: Any) -> None:
         help="exit with status 1 if a figure is lower, as in lime,shap/feature_agreement@3=0.6",
     )
     add_run_options(parser)
+    add_cache_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -52,7 +60,7 @@ def run(options: Namespace) -> int:
 
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options.out, options.dataset)
-    not_passed = {"run", "command", "out", "fail_under"}
+    not_passed = {"run", "command", "out", "fail_under", "cache"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
@@ -60,7 +68,7 @@ def run(options: Namespace) -> int:
         from xaikit.harness.compare import compare
         from xaikit.report.terminal import print_summary
 
-        result = compare(**given, progress=progress)
+        result = compare(**given, cache=chosen_cache(options.cache), progress=progress)
         result.data["run"]["command"] = options.command
         progress("writing the report", 0.5)
         report = result.save(folder)

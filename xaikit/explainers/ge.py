@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
 
+from xaikit.data.table import Table
 from xaikit.errors import XaikitError
 from xaikit.explainers.shap import Shap
 from xaikit.interface import Case, Explainer, Explanation, Traits
 from xaikit.models.adapter import wrap_white_box
-from xaikit.whitebox import discover
+from xaikit.progress import Progress
+from xaikit.whitebox import WhiteBox, discover
+from xaikit.whitebox.choosing import FrontModel
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class Evolution:
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
-    traits: ClassVar = Traits(shares_noise=False, model_agnostic=False)
+    @property
+    def traits(self) -> Traits:
+        return Traits(shares_noise=False, model_agnostic=False, cacheable=self.time is None)
 
     def for_images(self) -> Explainer:
         from xaikit.explainers.neural.ge import ImageEvolution
@@ -38,19 +42,32 @@ class Evolution:
         training = case.training
         if training is None:
             raise XaikitError("ge needs rows to learn from")
-        found = discover(
-            training.X,
-            training.y,
-            task=training.task,
-            target=training.target,
-            seed=case.seed,
-            grammar=self.grammar,
-            knowledge=self.knowledge,
-            time_limit=self.time,
-            jobs=case.jobs,
-            progress=case.progress,
+        # A piece of its own, because every black box on these rows shares it.
+        white_box, front = case.remember(
+            _search, self, training, case.seed, jobs=case.jobs, progress=case.progress
         )
-        model = wrap_white_box(found.model, training.schema, case.model.classes)
+        model = wrap_white_box(white_box, training.schema, case.model.classes)
         shapley = Shap().explain(replace(case, model=model))
         method = f"Shapley values of the white box: {shapley.method}"
-        return replace(shapley, white_box=found.model, front=found.front, deterministic=False, method=method)
+        return replace(shapley, white_box=white_box, front=front, deterministic=False, method=method)
+
+
+def _search(
+    options: Evolution, training: Table, seed: int, *, jobs: int | None, progress: Progress
+) -> tuple[WhiteBox, tuple[FrontModel, ...]]:
+    found = discover(
+        training.X,
+        training.y,
+        task=training.task,
+        target=training.target,
+        seed=seed,
+        grammar=options.grammar,
+        knowledge=options.knowledge,
+        time_limit=options.time,
+        jobs=jobs,
+        progress=progress,
+    )
+    if found.stopped == "interrupt":
+        # Half a search must not pass for the seed's white box.
+        raise KeyboardInterrupt
+    return found.model, found.front

@@ -30,8 +30,8 @@ def run_checks(
     """Each explainer's scores by check, and why any extra run failed."""
     case.progress("faithfulness", 0.0)
     yardsticks = _Yardsticks(
-        faithfulness.curves(case, np.zeros(case.rows.shape)),
-        faithfulness.lone_effects(case),
+        case.remember(faithfulness.curves, case, np.zeros(case.rows.shape)),
+        case.remember(faithfulness.lone_effects, case),
         replace(case, rows=stability.nearby_rows(case)),
     )
     checks, failures = {}, {}
@@ -51,7 +51,8 @@ def _on_black_box(
     case: Case, trial: Trial, yardsticks: _Yardsticks, reference: Reference | None
 ) -> dict[str, Scores]:
     def gains(explanation: Explanation) -> np.ndarray:
-        curves = faithfulness.curves(first_rows(case, len(explanation.values)), explanation.comparable)
+        explained = first_rows(case, len(explanation.values))
+        curves = case.remember(faithfulness.curves, explained, explanation.comparable)
         insertion, deletion = faithfulness.gains(curves, yardsticks.random_order)
         return np.array([(insertion + deletion) / 2, insertion, deletion])
 

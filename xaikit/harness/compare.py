@@ -1,6 +1,7 @@
 """`xaikit.compare`: checks its arguments, and hands over to the comparison."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from xaikit.errors import XaikitError
 from xaikit.explainers.given import Given
 from xaikit.extras import require_torch
 from xaikit.harness.arguments import check_numbers
+from xaikit.harness.cache import remembering
 from xaikit.harness.lineup import (
     DEFAULT_EXPLAINERS,
     IMAGE_EXPLAINERS,
@@ -48,6 +50,7 @@ def compare(
     data_dir: str | Path | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    cache: str | Path | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Explain the same held-out rows with each explainer, and find how and why they disagree.
@@ -104,7 +107,9 @@ def compare(
     for label, explainer in lineup.items():
         if isinstance(explainer, Given):
             lineup[label] = explainer.for_rows(source.frame.index, setting.held_out.X.index[:rows])
-    return _result(compare_on_table(table, setting, lineup, registry), registry, seed)
+    with remembering(cache) as remember:
+        found = compare_on_table(table, replace(setting, remember=remember), lineup, registry)
+    return _result(found, registry, seed)
 
 
 def _result(found: dict[str, Any], registry: Registry, seed: int) -> Result:

@@ -37,8 +37,8 @@ def ladder_records(
             continue
         case.progress("ladder", 0.0)
         white = None if reference is None else reference.values
-        climbed = ladder.climb(
-            case, lime.closeness(len(case.features)), trial.explanation.values, shapley, white
+        climbed = case.remember(
+            ladder.climb, case, lime.closeness(len(case.features)), trial.explanation.values, shapley, white
         )
         unlimited = trial.explanation.values + climbed.steps["noise"]
         noise = [np.abs(unlimited[: len(again.values)] - again.values).mean(axis=1) for again in trial.reruns]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from xaikit.data.table import Table
 from xaikit.harness.reference import with_interval
-from xaikit.interface import Case
+from xaikit.interface import Case, Remember, afresh
 from xaikit.metrics import performance
 from xaikit.models.black_box import BlackBox
 from xaikit.models.outputs import outputs_to_explain
@@ -30,6 +30,7 @@ class Setting:
     jobs: int | None
     progress: Progress
     explained_class: Any = None
+    remember: Remember = afresh
 
     def case(self) -> Case:
         """The first held-out rows, against the first training rows. Both are already shuffled."""
@@ -48,6 +49,7 @@ class Setting:
             training=self.training,
             jobs=self.jobs,
             progress=self.progress,
+            remember=self.remember,
         )
 
     def black_box_record(self, case: Case) -> dict[str, Any]:

@@ -54,6 +54,11 @@ def run_trials(case: Case, explainers: Mapping[str, Explainer]) -> tuple[dict[st
 
 def run(explainer: Explainer, case: Case) -> Explanation:
     """One checked explanation. The explainer gets copies, so it cannot change what the next one sees."""
+    return case.remember(_timed_run, explainer, case)[0]
+
+
+def _timed_run(explainer: Explainer, case: Case) -> tuple[Explanation, float]:
+    started = time.perf_counter()
     kind = "table" if case.regions is None else "image"
     if kind not in traits_of(explainer).inputs:
         raise XaikitError(f"{type(explainer).__name__} does not explain {kind}s")
@@ -75,7 +80,9 @@ def run(explainer: Explainer, case: Case) -> Explanation:
     for name in ("base", "words"):
         if (each := getattr(found, name)) is not None and len(each) != len(case.rows):
             raise ValueError(f"its {name} must have one entry for each row")
-    return replace(found, values=arrays["values"], converted=arrays.get("converted"))
+    return replace(
+        found, values=arrays["values"], converted=arrays.get("converted")
+    ), time.perf_counter() - started
 
 
 def explanation_records(trials: Mapping[str, Trial]) -> dict[str, dict[str, Any]]:
@@ -107,9 +114,7 @@ def labelled(case: Case, label: str) -> Case:
 
 
 def _trial(case: Case, explainer: Explainer) -> Trial:
-    started = time.perf_counter()
-    explanation = run(explainer, case)
-    seconds = time.perf_counter() - started
+    explanation, seconds = case.remember(_timed_run, explainer, case)
     traits = traits_of(explainer)
     count = 0 if explanation.deterministic or not traits.check_rows else 1
     count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1

@@ -1,0 +1,71 @@
+"""A finished piece as bytes. It is JSON and arrays, so reading one never runs code from it."""
+
+import base64
+import hashlib
+import io
+import json
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from xaikit.interface import Explanation
+from xaikit.metrics.faithfulness import Curves
+from xaikit.metrics.ladder import Ladder
+from xaikit.whitebox import expression, parts
+from xaikit.whitebox.choosing import FrontModel
+from xaikit.whitebox.model import WhiteBox
+
+_OF_WHITE_BOXES = [
+    kind
+    for module in (expression, parts)
+    for kind in vars(module).values()
+    if isinstance(kind, type) and is_dataclass(kind)
+]
+_CLASSES = {
+    kind.__name__: kind for kind in (Explanation, Curves, Ladder, WhiteBox, FrontModel, *_OF_WHITE_BOXES)
+}
+_SUM_BYTES = 32
+
+
+def pack(key: str, piece: Any) -> bytes:
+    """Raises TypeError for anything that would not come back as it is."""
+    body = json.dumps(_encoded(piece)).encode()
+    return _checksum(key, body) + body
+
+
+def unpack(key: str, entry: bytes) -> Any:
+    """Raises ValueError for an entry that is damaged, or belongs to another key."""
+    body = entry[_SUM_BYTES:]
+    if entry[:_SUM_BYTES] != _checksum(key, body):
+        raise ValueError("the entry is damaged")
+    return _decoded(json.loads(body))
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).digest()
+
+
+def _encoded(value: Any) -> Any:
+    kind = type(value)
+    if value is None or kind in (bool, int, float, str):
+        return value
+    if kind in (list, tuple):
+        return [kind.__name__, *map(_encoded, value)]
+    if isinstance(value, np.generic) or (kind is np.ndarray and not value.dtype.hasobject):
+        np.save(stream := io.BytesIO(), value, allow_pickle=False)
+        return ["array" if kind is np.ndarray else "scalar", base64.b64encode(stream.getvalue()).decode()]
+    if _CLASSES.get(kind.__name__) is kind:
+        return [kind.__name__, *(_encoded(getattr(value, field.name)) for field in fields(value))]
+    raise TypeError(f"a {kind.__name__} cannot be kept")
+
+
+def _decoded(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    kind, *items = value
+    if kind in ("array", "scalar"):
+        array = np.load(io.BytesIO(base64.b64decode(items[0])), allow_pickle=False)
+        return array if kind == "array" else array[()]
+    items = list(map(_decoded, items))
+    return items if kind == "list" else tuple(items) if kind == "tuple" else _CLASSES[kind](*items)
