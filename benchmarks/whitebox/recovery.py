@@ -39,7 +39,9 @@ TOOLS = {"xaikit": xaikit, "operon": peers.operon, "gplearn": peers.gplearn, "gr
 
 
 def applies(tool, law):
-    return tool == "xaikit" or not law.is_rule or (tool != "operon" and len(law.parts) == 1)
+    """The peers meet only the fresh laws. gplearn and GRAPE also take rules of two classes."""
+    takes_it = not law.is_rule or (tool != "operon" and len(law.parts) == 1)
+    return tool == "xaikit" or (takes_it and law in FRESH)
 
 
 def run(job):

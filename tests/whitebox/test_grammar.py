@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from xaikit.errors import XaikitError
-from xaikit.whitebox import discover
+from xaikit.whitebox import discover, to_sympy
 from xaikit.whitebox.bnf import parse_grammar
-from xaikit.whitebox.expression import Apply, names, walk
 from xaikit.whitebox.syntax import show
 
 
@@ -53,9 +52,7 @@ def test_the_papers_logical_grammar_compares_with_statistics(uniform):
 def test_the_model_uses_only_what_the_grammar_offers(search):
     model = search("<e> ::= <e> * <e> | <e> + <e> | a | b", lambda X: np.exp(X.a) / X.b + X.c)
     assert set(model.inputs) == {"a", "b"}
-    assert {
-        node.op for e in model.expressions for node in walk(e) if isinstance(node, Apply) and names(node)
-    } <= {*"+-*^", "neg"}
+    assert to_sympy(model).is_polynomial()
 
 
 def test_a_grammar_may_test_categories_and_solve_cuts(search):

@@ -132,9 +132,12 @@ class Algebra:
         return self._term([*shared, (self.write(added({}, rest, 1 / lead)), 1.0)], lead)
 
     def write(self, total: Sum) -> Expression:
-        terms = sorted(total.items(), key=lambda term: (term[1] < 0, _monomial_order(term[0])))
+        terms = sorted(total.items(), key=lambda term: _monomial_order(term[0]))
         if not terms:
             return Number(0.0)
+        terms.insert(
+            0, terms.pop(next((i for i, (_, c) in enumerate(terms) if c > 0), 0))
+        )  # b - a, not -a + b
         written = self._write_term(*terms[0])
         for monomial, coefficient in terms[1:]:
             written = apply(
@@ -161,13 +164,20 @@ class Algebra:
 
     def _exp(self, rate: Sum) -> Sum:
         total: Sum = {(): _constant("exp", rate.get((), 0.0))}
-        rest: Sum = {}
+        rest = {monomial: coefficient for monomial, coefficient in rate.items() if monomial}
         for monomial, coefficient in rate.items():
             match monomial:
-                case ((Apply("log", (inner,)), 1),):
-                    total = self.times(total, self.power(self.sum_of(inner), coefficient))
-                case (_, *_):
-                    rest[monomial] = coefficient
+                case ((Apply("log", (inner,)), 1),) if monomial in rest:
+                    total = self.times(total, self.power(self.sum_of(inner), rest.pop(monomial)))
+                case (
+                    (Name() as name, 1),
+                    (Apply("log", (inner,)), 1),
+                ):  # with k*name, if any: (e^k*inner)^name
+                    scale = _constant("exp", rest.pop(((name, 1.0),), 0.0) / coefficient)
+                    exponent: Sum = {((name, 1.0),): rest.pop(monomial)}
+                    total = self.times(
+                        total, self._call("^", [added({}, self.sum_of(inner), scale), exponent])
+                    )
         return self.times(total, {((apply("exp", self.write(rest)), 1.0),): 1.0}) if rest else total
 
     def _call(self, op: str, args: list[Sum]) -> Sum:
@@ -213,9 +223,6 @@ class Algebra:
 
 def spelled(node: Expression) -> Expression:
     """With fractions and multiples of π written as such: 12.566...*a/b becomes 4*pi*a/b."""
-    match node:
-        case Apply("exp", (Apply("*", (Name() as exponent, Apply("log", (base,)))),)):
-            return apply("^", spelled(base), exponent)
     if isinstance(node, Name | Label) or (isinstance(node, Apply) and node.op not in ("*", "/")):
         return Apply(node.op, tuple(map(spelled, node.args))) if isinstance(node, Apply) else node
     above, below = _fraction(node)

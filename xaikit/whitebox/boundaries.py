@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from xaikit.whitebox.algebra import Algebra, Sum, added, rewritings
 from xaikit.whitebox.calibration import numbers, with_numbers
 from xaikit.whitebox.expression import Apply, Expression, Number, apply, size, walk
-from xaikit.whitebox.prices import number_price, roundings
+from xaikit.whitebox.prices import roundings
 from xaikit.whitebox.problem import Problem
 from xaikit.whitebox.thresholds import RuleList, bands, settled
 
+# Nearby values to try for a number: significant digits, and a factor.
+_STEPS = ((1, 0.8), (1, 1.25), (2, 0.92), (2, 0.96), (2, 1.04), (2, 1.08), (3, 0.985), (3, 1.015))
 _POLE_PRICE = 12.0  # nats, for dividing by what can be zero when the rules could do without
 
 
@@ -45,20 +47,28 @@ def _monotone_kin(formula: Expression, problem: Problem) -> Iterator[Expression]
             yield from _monotone_kin(factor.args[0], problem)
         elif not others and (exponent % 2 == 1 or problem.is_positive(factor)) and factor != formula:
             yield from _monotone_kin(factor, problem)
+        yield algebra.write({tuple((f, abs(e)) for f, e in monomial): 1.0})  # has the same sign
         for power in (-1, 2) if any(e % 1 for _, e in monomial) else (-1,):
             yield algebra.write(algebra.power({monomial: 1.0}, power))
     yield formula
 
 
 def _cleared(formula: Expression, rules: RuleList, problem: Problem) -> Iterator[Expression]:
-    """For top/bottom < t: top - t*bottom, which is defined everywhere."""
+    """For top/bottom < t: top - t*bottom, which is defined everywhere. For u - sqrt(v) < 0: u^2 - v."""
     algebra = Algebra(problem.is_positive, expand=True, clear=True)
     edges = [test.args[1] for test in rules.head.expressions if isinstance(test, Apply)]
-    for edge in dict.fromkeys(edges) if _divisors(formula) else ():
+    for edge in dict.fromkeys(edges) if _divisors(formula) or _has_root(formula) else ():
         whole = algebra.factored(algebra.sum_of(apply("-", formula, edge)))
         for factor, exponent in next(iter(whole), ()):
             if exponent == 1 and isinstance(factor, Apply) and factor.op in ("+", "-"):
-                yield algebra.write(_unit_first(algebra.sum_of(factor)))
+                if _has_root(factor):
+                    factor = apply("-", *(apply("*", side, side) for side in factor.args))
+                if total := {monomial: c for monomial, c in algebra.sum_of(factor).items() if monomial}:
+                    yield algebra.write(_unit_first(total))
+
+
+def _has_root(formula: Expression) -> bool:
+    return any(isinstance(node, Apply) and node.op == "sqrt" for node in walk(formula))
 
 
 def _unit_first(total: Sum) -> Sum:
@@ -71,9 +81,9 @@ def _divisors(formula: Expression) -> list[Expression]:
 
 
 def _has_pole(formula: Expression, rules: RuleList, problem: Problem) -> bool:
-    """An exact test on a quotient counts too, since division rounds."""
+    """An exact test on a quotient or a root counts too, since those round."""
     is_exact = any(isinstance(test, Apply) and test.op == "==" for test in rules.head.expressions)
-    return any(
+    return (is_exact and _has_root(formula)) or any(
         is_exact or (values := problem.columns.of(divisor)).min() <= 0 <= values.max()
         for divisor in _divisors(formula)
     )
@@ -84,7 +94,7 @@ def _tuned(formula: Expression, rules: RuleList, problem: Problem) -> tuple[Expr
     for _ in range(2):
         before = rules.cost
         for place, value in enumerate(values := numbers(formula)):
-            if number_price(value) < 2.1:
+            if value in (1, 2):  # most likely the shape of the formula, as in a square
                 continue
             nearby = [float(f"{value * step:.{digits}g}") for digits, step in _STEPS]
             for option in dict.fromkeys([*roundings(value, special=False)[:5], *nearby]):
@@ -97,6 +107,3 @@ def _tuned(formula: Expression, rules: RuleList, problem: Problem) -> tuple[Expr
         if rules.cost >= before:
             break
     return formula, rules
-
-
-_STEPS = ((1, 0.8), (1, 1.25), (2, 0.92), (2, 0.96), (2, 1.04), (2, 1.08), (3, 0.985), (3, 1.015))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaikit.whitebox.algebra import rewritings
-from xaikit.whitebox.expression import Apply, Expression, Number, size, walk
-from xaikit.whitebox.misfit import EXACT, Misfit, misfit
+from xaikit.whitebox.expression import Apply, Expression, Number, is_condition, size, substitute, walk
+from xaikit.whitebox.misfit import EXACT, Misfit, misfit, plain_misfit
 from xaikit.whitebox.prices import EFFECTIVE_ROWS, number_price, price, roundings
 from xaikit.whitebox.problem import Problem
+from xaikit.whitebox.thresholds import best_threshold, threshold_tests
 
 _TERM_PRICE = 9.0  # about what a term saves when its weight becomes 0
 _FACTOR_PRICE = 2.5  # likewise when it becomes 1
@@ -24,7 +25,11 @@ class Calibrated:
 
 def calibrate(expression: Expression, problem: Problem) -> Calibrated:
     """The cheapest formula that simplifying and rounding can make of this one."""
-    best = _judged(expression, problem)
+    best = _judged(_with_best_thresholds(expression, problem), problem)
+    for node in walk(best.expression):  # a min or max may only be there because it spoils few rows
+        if isinstance(node, Apply) and node.op in ("min", "max"):
+            plainer = (_judged(substitute(best.expression, {node: arg}), problem) for arg in node.args)
+            best = min(best, *plainer, key=lambda option: option.cost)
     tried: set[Expression] = set()
     for turn in range(4):
         shapes = rewritings(best.expression, problem.is_positive)[:3]
@@ -92,6 +97,18 @@ def _judged(expression: Expression, problem: Problem) -> Calibrated:
     return Calibrated(expression, miss, cost)
 
 
+def _with_best_thresholds(formula: Expression, problem: Problem) -> Expression:
+    for test in dict.fromkeys(threshold_tests([formula])):
+        noise = plain_misfit(problem.y, problem.columns.of(formula)).weights
+        misses = [
+            (problem.y - problem.columns.of(substitute(formula, {test: Number(v)}))) * noise for v in (0, 1)
+        ]
+        formula = substitute(
+            formula, {test: best_threshold(test, (misses[0] ** 2 - misses[1] ** 2) / 2, problem)}
+        )
+    return formula
+
+
 def _rounded(expression: Expression, problem: Problem) -> Calibrated:
     fitted = _judged(expression, problem)
     free = np.flatnonzero([not fixed for fixed in _fixed(expression)])
@@ -118,13 +135,18 @@ def _rounded(expression: Expression, problem: Problem) -> Calibrated:
 
 
 def _fixed(node: Expression, parent: Apply | None = None) -> Iterator[bool]:
-    """For each number, whether it is part of the formula's shape, like the 2 of a square."""
+    """For each number, whether it is part of the formula's shape, like the 2 of a square or a threshold."""
     if isinstance(node, Apply):
         for arg in node.args:
             yield from _fixed(arg, node)
     elif isinstance(node, Number):
         exponent = parent is not None and parent.op == "^" and node is parent.args[1]
-        yield (2 * node.value).is_integer() if exponent else abs(node.value) == 1 and parent is not None
+        is_unit = abs(node.value) == 1 and parent is not None
+        yield (
+            (2 * node.value).is_integer()
+            if exponent
+            else is_unit or (parent is not None and is_condition(parent))
+        )
 
 
 def _fitted(
@@ -137,22 +159,21 @@ def _fitted(
         return ((problem.y - problem.columns.of(with_numbers(expression, trial))) * weights)[kept]
 
     gram = np.diag(1e20 / (1e-100 + values[free] ** 2))  # if no fit is possible, the numbers stay
-    with np.errstate(all="ignore"):
-        current = residuals(values)
-        for _ in range(12):
-            slopes = np.array([_slope(residuals, values, place, current) for place in free])
-            if not np.abs(slopes).max(initial=0) < 1e100:
+    current = residuals(values)
+    for _ in range(12):
+        slopes = np.array([_slope(residuals, values, place, current) for place in free])
+        if not np.abs(slopes).max(initial=0) < 1e100:
+            break
+        gram = slopes @ slopes.T
+        step = np.zeros(len(values))
+        step[free] = np.linalg.solve(gram + np.diag(1e-12 * np.diag(gram) + 1e-200), slopes @ current)
+        before = current @ current
+        for shrink in (1, 0.3, 0.05):
+            if (trial := residuals(values + shrink * step)) @ trial < before:
+                values, current = values + shrink * step, trial
                 break
-            gram = slopes @ slopes.T
-            step = np.zeros(len(values))
-            step[free] = np.linalg.solve(gram + np.diag(1e-12 * np.diag(gram) + 1e-200), slopes @ current)
-            before = current @ current
-            for shrink in (1, 0.3, 0.05):
-                if (trial := residuals(values + shrink * step)) @ trial < before:
-                    values, current = values + shrink * step, trial
-                    break
-            if not 1e-3 < current @ current < before * (1 - 1e-4):
-                break
+        if not 1e-3 < current @ current < before * (1 - 1e-4):
+            break
     floor = (EXACT * problem.y.std() * weights.mean()) ** 2 or 1.0
     variance = max(floor, current @ current / max(len(current) - len(free), 1))
     return values, gram / variance * min(1, EFFECTIVE_ROWS / len(problem))
@@ -162,7 +183,7 @@ def _slope(
     residuals: Callable[[np.ndarray], np.ndarray], values: np.ndarray, place: int, current: np.ndarray
 ) -> np.ndarray:
     nudged = values.copy()
-    for nudge in np.array([1e-6, 1, 1e6]) * (abs(values[place]) or 1e-12):
+    for nudge in np.array([1e-6, 1, 1e6, 1e12]) * (abs(values[place]) or 1e-12):
         nudged[place] = values[place] + nudge
         change = current - residuals(nudged)
         if np.abs(change).max(initial=0) > 1e-5:  # else it may be lost in rounding

@@ -13,10 +13,11 @@ from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.naming import with_mivs
 from xaikit.whitebox.parts import Default, Formula, Rules
 from xaikit.whitebox.prices import EFFECTIVE_ROWS
-from xaikit.whitebox.problem import Problem
-from xaikit.whitebox.sums import THRIFT, sum_head
+from xaikit.whitebox.problem import Problem, typical
+from xaikit.whitebox.sums import THRIFT, bounded, sum_head
 from xaikit.whitebox.thresholds import rule_list, settled
 
+_LAW_THRIFT = 0.8  # laws and rules are the best of far more tries than sums, so they pay more of their price
 _FRONT_ROWS = 20_000
 
 
@@ -52,7 +53,12 @@ def choose(found: Sequence[Candidate]) -> Candidate:
     if cheapest.is_lawlike and isinstance(cheapest.head, Formula):
         return cheapest
     law = min((candidate for candidate in found if not candidate.terms), key=Candidate.cost)
-    return min([law, *(c for c in found if c.terms)], key=lambda candidate: candidate.predictive_cost(THRIFT))
+    total = min(
+        (c for c in found if c.terms), key=lambda candidate: candidate.predictive_cost(THRIFT), default=law
+    )
+    return (
+        law if law.predictive_cost(_LAW_THRIFT) <= total.predictive_cost(THRIFT) or not total.terms else total
+    )
 
 
 def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -> Candidate:
@@ -62,9 +68,9 @@ def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -
         return replace(
             chosen, head=(settled(rules, whole) if rules.wrong and chosen.has_cuts else rules).head
         )
-    if chosen.is_lawlike:
+    if chosen.is_lawlike and not chosen.terms:
         close = {
-            rival.head: rival for rival in found if rival.is_lawlike and rival.cost() < chosen.cost() + 10
+            rival.head: rival for rival in found if not rival.terms and rival.cost() < chosen.cost() + 10
         }
 
         def cost(law: Candidate) -> float:
@@ -76,6 +82,9 @@ def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -
     if chosen.terms or isinstance(chosen.head.expressions[0], Number):
         most = max(_FRONT_ROWS, 10 * _FRONT_ROWS // max(1, len(whole.classes)))
         part = whole.take(_spread_rows(whole, most))
+        if not whole.classes:  # a row with a wild input would decide the weights alone
+            astray = np.abs(part.columns.of(chosen.head.expressions[0]) - part.y) > np.ptp(part.y)
+            part = part.take(np.flatnonzero(~astray))
         values = [part.columns.of(term) for term in chosen.terms]
         if (np.abs(values) < 1e100).all():
             return replace(chosen, head=sum_head(chosen.terms, fit_linear(values, part), part))
@@ -88,6 +97,8 @@ def _spread_rows(problem: Problem, most: int) -> np.ndarray:
 
 def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
     head = candidate.head
+    if candidate.terms and isinstance(head, Formula):
+        head = Formula(bounded(head.expression, problem))
     named, mivs = with_mivs(head, candidate.terms, problem.known, (*problem.names, problem.target))
     model = WhiteBox(problem.target, named, mivs, problem.classes)
     defaults = [
@@ -97,7 +108,7 @@ def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
     ]
     if isinstance(head, Formula):
         undefined = not np.isfinite(problem.columns.of(head.expression)).all()
-        defaults.append(Default(problem.target, float(f"{np.median(problem.y):.4g}"), used=undefined))
+        defaults.append(Default(problem.target, typical(problem.y), used=undefined))
     return WhiteBox(problem.target, named, mivs, problem.classes, tuple(defaults))
 
 

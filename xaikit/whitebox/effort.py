@@ -21,6 +21,19 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True)
+class Era:
+    """Fresh islands on fresh rows."""
+
+    rows: int
+    rounds: tuple[int, ...]
+    """The births of each island in each round."""
+    max_size: int = 25
+    """A low limit shuts out the long approximations that can hide a short law."""
+    divides: bool = False
+    """Whether to divide out the inputs that seem only to scale a numeric target."""
+
+
+@dataclass(frozen=True)
 class Candidate:
     head: Head
     nats: float
@@ -63,7 +76,6 @@ class Search:
         """The value of each leaf on each judging row."""
         return np.array([self.problem.columns.of(leaf) for leaf in self.language.leaves])
 
-    @property
     def is_solved(self) -> bool:
         return min(self.found, key=Candidate.cost).is_exact
 

@@ -23,6 +23,9 @@ import pandas as pd
 
 
 def number(column, fill):
+    if column.dtype.kind in "Mm":  # dates and durations count in days
+        start = pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
+        column = (column - start) / pd.Timedelta(days=1)
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, fill)
 

@@ -101,6 +101,10 @@ class Island:
                 record = losses[size]
                 yield int(size), record, self._population.genomes[size, self._population.loss[size].argmin()]
 
+    def smallest(self) -> list[np.ndarray]:
+        """Every genome of up to three steps."""
+        return list(self._population.genomes[:4][self._population.loss[:4] < np.inf])
+
     def adopt(self, genome: np.ndarray) -> int:
         """Score a genome of the same rule, and keep it if it earns a place. Returns its number of steps."""
         self._population.nursery[0] = genome

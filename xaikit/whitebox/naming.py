@@ -59,7 +59,9 @@ def _needed(expression: Expression, formulas: dict[str, Expression]) -> Iterator
 def _next_part(head: Head, own: list[Expression], wanted: list[Expression]) -> Expression | None:
     nodes = [node for e in (*head.expressions, *own) for node in walk(e) if isinstance(node, Apply)]
     uses = Counter(node for node in nodes if names(node) and node not in own)
-    parts: list[Expression] = [term for term in wanted if term in uses]
+    if terms := [term for term in wanted if term in uses]:
+        return max(terms, key=size)
+    parts: list[Expression] = []
     if isinstance(head, Rules):
         tested = (arg for node in nodes if node.op in COMPARISONS for arg in node.args)
         parts += [arg for arg in tested if arg in uses and len(names(arg)) > 1]

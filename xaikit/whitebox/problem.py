@@ -65,7 +65,7 @@ def pose(X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge) -> Pr
     classes, y = _encode(np.asarray(y), task)
     categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iufMm")
     raw = Columns(X, {})
-    fills = {name: _median(raw.numbers(name)) for name in X.columns if name not in categorical}
+    fills = {name: typical(raw.numbers(name)) for name in X.columns if name not in categorical}
     problem = Problem(X, y, classes, categorical, fills, knowledge.mivs)
     offered: list[Expression] = [*map(Name, problem.names), *knowledge.pieces]
     conditions = {Name(miv.name) for miv in knowledge.mivs if is_condition(miv.expression)}
@@ -124,9 +124,14 @@ def _encode(y: np.ndarray, task: Task) -> tuple[tuple[ClassLabel, ...], np.ndarr
     return classes, codes.astype(np.int64)
 
 
-def _median(values: np.ndarray) -> float:
+def typical(values: np.ndarray) -> float:
+    """The median of the finite values, rounded as far as it stays among the middle tenth of them."""
     known = values[np.isfinite(values)]
-    return float(np.partition(known, len(known) // 2)[len(known) // 2]) if len(known) else 0.0
+    if not len(known):
+        return 0.0
+    places = [len(known) * percent // 100 for percent in (45, 50, 55)]
+    low, median, high = np.partition(known, places)[places].tolist()
+    return next(near for digits in range(1, 18) if low <= (near := float(f"{median:.{digits}g}")) <= high)
 
 
 def _level_tests(column: Name, columns: Columns) -> list[Expression]:
@@ -139,4 +144,4 @@ def _level_tests(column: Name, columns: Columns) -> list[Expression]:
 
 
 def _stays_clear_of_zero(values: np.ndarray) -> bool:
-    return bool(values.min() > 0.01 * abs(_median(values)))
+    return bool(values.min() > 0.01 * abs(typical(values)))

@@ -7,12 +7,12 @@ import numpy as np
 
 from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.boundaries import best_bands_of
-from xaikit.whitebox.effort import Candidate, Search
+from xaikit.whitebox.effort import Candidate, Era, Search
 from xaikit.whitebox.expression import Apply, Expression, is_condition, operands, size
 from xaikit.whitebox.island import Island, make_sample
 from xaikit.whitebox.kernels import layout as at
-from xaikit.whitebox.laws import Era, weighted_sum
 from xaikit.whitebox.linear import fit_linear
+from xaikit.whitebox.links import weighted_sum
 from xaikit.whitebox.prices import price
 from xaikit.whitebox.thresholds import MAX_RULES, RuleList, bands, negated, pruned, rule_list, settled
 
@@ -42,24 +42,39 @@ class RuleSearch:
             form for form in forms if form != at.SPLIT or search.is_default or search.language.is_logical
         ]
         for era in eras:
+            if search.is_solved():
+                return
             islands = [
                 self._island(form, search.draw(np.arange(search.seen), era.rows, balanced=True))
                 for form in forms
             ]
             try:
-                for births in era.rounds:
-                    for island in search.evolve(islands, births):
-                        if island.has_reached_goal:
-                            island.goal = -math.inf
-                            self._harvest(island.evolve(births), 2)
-                        if search.is_solved:
-                            return
+                if self._breed(islands, era):
+                    return
             finally:
-                for island in () if search.is_solved else islands:
-                    self._harvest(island, 3)
-            self._extend(era)
-            if search.is_solved:
-                return
+                for island in () if self._is_beyond_doubt() else islands:
+                    if island.goal == -math.inf or not search.is_solved():
+                        self._harvest(island, 3)
+            if not search.is_solved() and len(self._problem.classes) <= MAX_RULES:
+                self._extend(era)
+
+    def _breed(self, islands: list[Island], era: Era) -> bool:
+        """Returns whether the search is over. On few rows, exact rules get one more round to be bettered."""
+        for births in era.rounds:
+            was_solved = self.search.is_solved()
+            for island in self.search.evolve(islands, births):
+                if island.has_reached_goal:
+                    island.goal = -math.inf
+                    self._harvest(island.evolve(births), 2)
+                if self._is_beyond_doubt():
+                    return True
+            if was_solved:
+                break
+        return False
+
+    def _is_beyond_doubt(self) -> bool:
+        best = min(self.search.found, key=Candidate.cost)
+        return best.is_exact and best.price < 0.15 * self.search.found[0].nats
 
     def _island(self, form: int, rows: np.ndarray) -> Island:
         search, y = self.search, self._problem.y[rows]
@@ -85,15 +100,19 @@ class RuleSearch:
     def _harvest(self, island: Island, count: int) -> None:
         """Turn an island's best few into rules on all the judging rows."""
         front = sorted(island.front(), key=lambda best: best[1] * len(island.sample.target) + 2 * best[0])
-        for rank, (length, _, genome) in enumerate(front):
-            if rank >= count and (length > 5 or self.search.is_solved):
-                continue
+        genomes = [genome for _, _, genome in front[:count]]
+        if (
+            not self.search.is_solved() and island.form != at.LOGISTIC
+        ):  # the Pareto front wants small models too
+            genomes += island.smallest() + [genome for size, _, genome in front[count:] if size <= 5]
+        for rank, genome in enumerate([genome.copy() for genome in genomes]):
             individual = island.express(genome)
             if (expression := individual.expression) in self._tried:
                 continue
             self._tried.add(expression)
             if island.form == at.SPLIT:
-                self._conditions.append(self._followed_by((), expression, individual.has_cuts))
+                rules = self._followed_by((), expression)
+                self._conditions.append(self._polished(rules, individual.has_cuts))
                 self._keep(self._conditions[-1])
                 continue
             if island.form == at.LOGISTIC:
@@ -101,7 +120,9 @@ class RuleSearch:
             rough = bands(expression, self._problem)
             if island.form == at.BANDS and rough.wrong:
                 self._keep(rough)
-            if rough.nats < min(found.cost() for found in self.search.found) + 0.03 * len(self._problem):
+            if (rank < count or not rough.wrong) and rough.nats < min(
+                found.cost() for found in self.search.found
+            ) + 0.03 * len(self._problem):
                 tune = rough.wrong < _LAWLIKE * len(self._problem)
                 if tune or island.form == at.BANDS:
                     self._keep(best_bands_of(expression, self._problem, tune=tune))
@@ -141,25 +162,33 @@ class RuleSearch:
                 return
             islands = [self._island(at.SPLIT, search.draw(left, era.rows, balanced=True)) for _ in range(2)]
             longer = [
-                self._followed_by(conditions, individual.expression, individual.has_cuts)
+                (self._followed_by(conditions, individual.expression), individual.has_cuts)
                 for island in search.evolve(islands, era.rounds[0])
                 for individual in [island.express(genome) for _, _, genome in list(island.front())[:6]]
             ]
-            winner = min(longer, key=lambda rules: rules.cost, default=best)
+            promising = sorted(longer, key=lambda one: one[0].cost)[:2]
+            winner = min(
+                (self._polished(*one) for one in promising), key=lambda rules: rules.cost, default=best
+            )
             if winner.cost >= best.cost:
                 return
             best, conditions = winner, winner.head.expressions
             self._keep(best)
 
-    def _followed_by(
-        self, earlier: tuple[Expression, ...], condition: Expression, has_cuts: bool
-    ) -> RuleList:
+    def _followed_by(self, earlier: tuple[Expression, ...], condition: Expression) -> RuleList:
         """The list with one more rule, which takes the purer side of the condition."""
-        problem = self._problem
         condition = self._tidy(condition)
-        options = [rule_list([*earlier, side], problem) for side in (condition, negated(condition))]
-        rules = max(options, key=lambda option: _purity(option, len(earlier)))
-        return pruned(settled(rules, problem) if has_cuts else rules, problem, settle=has_cuts)
+        options = [rule_list([*earlier, side], self._problem) for side in (condition, negated(condition))]
+        return max(options, key=lambda option: _purity(option, len(earlier)))
+
+    def _polished(self, rules: RuleList, has_cuts: bool) -> RuleList:
+        problem = self._problem
+        rules = pruned(settled(rules, problem) if has_cuts else rules, problem, settle=has_cuts)
+        if [rule.outcome for rule in rules.head.rules] == [0, 1]:  # say when the answer is "yes", or 1
+            turned = rule_list([negated(rules.head.expressions[0])], problem)
+            turned = settled(turned, problem) if has_cuts else turned
+            return turned if turned.cost < rules.cost + 2 else rules
+        return rules
 
     def _tidy(self, node: Expression) -> Expression:
         if isinstance(node, Apply) and node.op == "not":
@@ -178,8 +207,5 @@ class RuleSearch:
 
 
 def _purity(rules: RuleList, place: int) -> float:
-    """Of the rule at a place. Between equals, the rule for the later class ("yes", 1) reads best."""
     listed = rules.head.rules
-    if place + 1 >= len(listed):
-        return 0.0
-    return round(max(listed[place].chances), 2) + 1e-3 * listed[place].outcome / len(listed[place].chances)
+    return max(listed[place].chances) if place + 1 < len(listed) else 0.0

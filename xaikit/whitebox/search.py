@@ -51,6 +51,7 @@ class Discovery:
         return pareto_front(self._candidates, self.model, self._problem)
 
 
+@np.errstate(all="ignore")  # most formulas overflow or divide by zero somewhere, and are judged for it
 def discover(
     X: pd.DataFrame,
     y: np.ndarray,
@@ -123,15 +124,18 @@ def _run(search: Search, progress: Progress) -> None:
     exact = rules.RuleSearch(search) if search.problem.classes else laws.LawSearch(search)
     progress(_STAGE, 0.0)
     exact.run(kind.FIRST_ERAS)
-    if search.is_solved:
+    if search.is_solved():
         return
     progress(_STAGE, 0.3)
     if not (search.problem.classes and search.language.is_logical):
         SumSearch(search).run()
+    best = min(search.found, key=lambda candidate: candidate.predictive_cost(1.0))
+    if isinstance(exact, laws.LawSearch) and best.terms and best.is_lawlike:
+        exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
     progress(_STAGE, 0.6)
     exact.run(kind.LATER_ERAS[:1])
     for turn in range(_MOST_TURNS):
-        if search.is_solved or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
+        if search.is_solved() or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
             return
         progress(_STAGE, 0.7 + 0.1 * turn)
         exact.run(kind.LATER_ERAS[turn == 0 :])

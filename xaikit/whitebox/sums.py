@@ -8,10 +8,11 @@ import numpy as np
 from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.calibration import numbers, round_jointly, with_numbers
 from xaikit.whitebox.effort import Candidate, Search
-from xaikit.whitebox.expression import Apply, Expression, Number, apply, size
+from xaikit.whitebox.expression import Expression, Number, apply, size
 from xaikit.whitebox.island import Island, make_sample
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.linear import LinearFit, fit_linear
+from xaikit.whitebox.misfit import LAWLIKE, plain_misfit
 from xaikit.whitebox.parts import Formula, Head, Scores
 from xaikit.whitebox.prices import EFFECTIVE_ROWS, price
 from xaikit.whitebox.problem import Problem
@@ -46,9 +47,9 @@ class SumSearch:
     def run(self) -> None:
         if not self._search.start("<term>"):
             return
-        current = self._fitted(())
+        current, most = self._fitted(()), min(MAX_TERMS, len(self._problem) // 3)
         for _ in range(2):
-            while len(current.terms) < MAX_TERMS and (longer := self._longer(current)).cost < current.cost:
+            while len(current.terms) < most and (longer := self._longer(current)).cost < current.cost:
                 current = self._keep(longer)
             for term in current.terms:  # an early choice may not suit the later ones
                 others = self._fitted(tuple(t for t in current.terms if t != term), current)
@@ -128,7 +129,9 @@ class SumSearch:
     def _keep(self, total: _Sum) -> _Sum:
         head = sum_head(total.terms, total.fit, self._problem)
         full = price(head.expressions, self._problem.leaf_count)
-        self._search.found.append(Candidate(head, total.nats, full, full - total.price, total.terms))
+        is_lawlike = not self._problem.classes and math.exp(total.fit.nats) < LAWLIKE * self._problem.y.std()
+        found = Candidate(head, total.nats, full, full - total.price, total.terms, is_lawlike=is_lawlike)
+        self._search.found.append(found)
         return total
 
 
@@ -147,7 +150,21 @@ def sum_head(terms: tuple[Expression, ...], fit: LinearFit, problem: Problem) ->
 def _written(weights: list[float], terms: tuple[Expression, ...]) -> Expression:
     total: Expression = Number(weights[0])
     for weight, term in zip(weights[1:], terms, strict=True):
-        if weight:
-            weighted = term if abs(weight) == 1 else Apply("*", (Number(abs(weight)), term))
+        if weight and total == Number(0):
+            total = term if weight == 1 else apply("*", Number(weight), term)
+        elif weight:
+            weighted = term if abs(weight) == 1 else apply("*", Number(abs(weight)), term)
             total = apply("+" if weight > 0 else "-", total, weighted)
     return total
+
+
+def bounded(formula: Expression, problem: Problem) -> Expression:
+    """Kept within the target's range, if rows stray far enough outside it to matter."""
+    fit, low, high = (
+        problem.columns.of(formula),
+        float(f"{problem.y.min():.3g}"),
+        float(f"{problem.y.max():.3g}"),
+    )
+    if plain_misfit(problem.y, fit.clip(low, high)).nats > plain_misfit(problem.y, fit).nats - 0.005:
+        return formula
+    return apply("min", apply("max", formula, Number(low)), Number(high))

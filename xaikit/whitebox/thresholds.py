@@ -1,7 +1,7 @@
 """Rule lists from formulas and conditions, with their thresholds solved and rounded."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,9 +85,9 @@ def bands(formula: Expression, problem: Problem) -> RuleList:
 
 def settled(rules: RuleList, problem: Problem) -> RuleList:
     """Move each threshold in turn to where the whole list errs least, preferring round numbers."""
-    for index in range(len(list(_thresholds(rules.head)))):
-        tests = list(_thresholds(rules.head))
-        if index < len(tests) and (moved := _moved(tests[index], rules, problem)) is not None:
+    for index in range(len(threshold_tests(rules.head.expressions))):
+        tests = threshold_tests(rules.head.expressions)
+        if index < len(tests) and (moved := _moved(tests[index], rules, problem)) != tests[index]:
             trial = rule_list([substitute(c, {tests[index]: moved}) for c in rules.head.expressions], problem)
             rules = trial if trial.cost <= rules.cost + 1 else rules
     return rules
@@ -117,15 +117,10 @@ def negated(condition: Expression) -> Expression:
     )
 
 
-def _thresholds(head: Rules) -> Iterator[Apply]:
-    for condition in head.expressions:
-        for node in walk(condition):
-            if (
-                isinstance(node, Apply)
-                and node.op in ("<", "<=", ">", ">=")
-                and isinstance(node.args[1], Number)
-            ):
-                yield node
+def threshold_tests(expressions: Sequence[Expression]) -> list[Apply]:
+    """The comparisons with a number."""
+    nodes = (node for expression in expressions for node in walk(expression) if isinstance(node, Apply))
+    return [node for node in nodes if node.op in ("<", "<=", ">", ">=") and isinstance(node.args[1], Number)]
 
 
 def _edge(low: float, high: float) -> tuple[str, float]:
@@ -135,24 +130,28 @@ def _edge(low: float, high: float) -> tuple[str, float]:
     return min(options, key=lambda option: digit_count(option[1]))
 
 
-def _moved(test: Apply, rules: RuleList, problem: Problem) -> Expression | None:
-    is_upper = test.op in ("<", "<=")
+def _moved(test: Apply, rules: RuleList, problem: Problem) -> Expression:
+    nats_a_row = math.log((len(problem) + 1) / (rules.wrong + 0.5))
 
-    def right_when(holds: bool) -> np.ndarray:
+    def nats_when(holds: float) -> np.ndarray:
         fixed = rules.head.rewritten(lambda condition: substitute(condition, {test: Number(holds)}))
-        return fixed.outcomes(problem.columns) == problem.y
+        return nats_a_row * (fixed.outcomes(problem.columns) != problem.y)
 
-    right_if = right_when(is_upper), right_when(not is_upper)  # the row is below the threshold, or above
+    return best_threshold(test, nats_when(0.0) - nats_when(1.0), problem)
+
+
+def best_threshold(test: Apply, gains: np.ndarray, problem: Problem) -> Expression:
+    """The test with the threshold that gains most for its price. A row gains if the test holds on it."""
+    is_upper = test.op in ("<", "<=")
     values = problem.columns.of(test.args[0])
-    decided = np.flatnonzero((right_if[0] != right_if[1]) & np.isfinite(values))
+    decided = np.flatnonzero((gains != 0) & np.isfinite(gains) & np.isfinite(values))
     order = decided[np.argsort(values[decided])]
     ordered = values[order]
     gaps = np.flatnonzero(np.diff(ordered) > 0)
     if not len(gaps):
-        return None
-    right = np.cumsum(np.where(right_if[0][order], 1, -1))[gaps]
-    nats_a_row = math.log((len(problem) + 1) / (rules.wrong + 0.5)) * min(1, EFFECTIVE_ROWS / len(problem))
-    lost = (right.max() - right) * nats_a_row
+        return test
+    gained = np.cumsum(gains[order] if is_upper else -gains[order])[gaps]
+    lost = (gained.max() - gained) * min(1, EFFECTIVE_ROWS / len(problem))
     near = np.argsort(lost, kind="stable")[:40]
     edges = [(_edge(ordered[gaps[i]], ordered[gaps[i] + 1]), lost[i]) for i in near[lost[near] < 7]]
     (op, edge), _ = min(edges, key=lambda option: number_price(option[0][1]) + option[1])
