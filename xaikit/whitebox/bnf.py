@@ -16,6 +16,8 @@ SHIPPED = Path(__file__).parent / "grammars"
 BUILT_IN = ("<var>", "<positive>", "<flag>", "<const>", "<cut>")
 STATISTICS = ("mean", "sd", "min", "max")
 MAX_CHOICES = 20_000
+MAX_CHARACTERS = 100_000
+MAX_RULES = 200
 
 _CALLS = {
     **FUNCTIONS,
@@ -59,7 +61,12 @@ def load_grammar(name_or_path: str | Path, columns: Collection[str]) -> Grammar:
         raise XaikitError(f"cannot read the grammar {path}: {error.strerror}; {hint}") from error
     except UnicodeDecodeError as error:
         raise XaikitError(f"cannot read the grammar {path}: save it as UTF-8") from error
-    return parse_grammar(text, str(name_or_path), frozenset(name for name in columns if name in text))
+    if len(text) > MAX_CHARACTERS:
+        raise XaikitError(f"the grammar {path} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    try:
+        return parse_grammar(text, str(name_or_path), frozenset(name for name in columns if name in text))
+    except RecursionError as error:
+        raise XaikitError(f"the rules of the grammar {path} are nested too deep") from error
 
 
 @lru_cache(maxsize=8)
@@ -75,14 +82,15 @@ def parse_grammar(text: str, source: str, columns: frozenset[str] = frozenset())
         for rule in finite
         if not any(_is_expression(next(_paste(pieces, texts, finite)), columns) for pieces, _ in texts[rule])
     }
-    rules = {}
+    rules, total = {}, 0
     for index, (rule, choices) in enumerate(texts.items()):
         if index == 0 or rule not in fragments:
-            counts = Counter(
-                (template, line)
-                for pieces, line in choices
-                for template in _templates(pieces, line, texts, (fragments, finite), empty)
-            )
+            counts: Counter[tuple[Expression, int]] = Counter()
+            for pieces, line in choices:
+                templates = _templates(pieces, line, texts, (fragments, finite), empty)
+                counts.update((template, line) for template in templates)
+                if (total := total + len(templates)) > MAX_CHOICES:
+                    raise empty.error(line, f"the grammar spells out more than {MAX_CHOICES:,} choices")
             rules[rule] = tuple(Choice(*choice, weight) for choice, weight in counts.items())
     return Grammar(source, rules)
 
@@ -117,6 +125,8 @@ def _split(text: str, grammar: Grammar, columns: frozenset[str]) -> _Texts:
             raise grammar.error(number, f"{rule} has no choices")
     if not texts:
         raise XaikitError(f"{grammar.source} holds no rule")
+    if len(texts) > MAX_RULES:
+        raise XaikitError(f"{grammar.source} has {len(texts):,} rules; the limit is {MAX_RULES}")
     for used, number in itertools.chain.from_iterable(texts.values()):
         for piece in used:
             if _HOLE.fullmatch(piece) and not texts.get(piece) and piece not in BUILT_IN:
@@ -164,7 +174,7 @@ def _templates(
             if isinstance(node, Apply) and is_statistic(node) and not isinstance(node.args[0], Name):
                 raise grammar.error(line, f"{node.op} of one argument takes a column")
         return templates
-    raise grammar.error(line, f"cannot read {''.join(pieces)}: {failure}")
+    raise grammar.error(line, f"cannot read {''.join(pieces):.100}: {failure}")
 
 
 def _paste(pieces: list[str], texts: _Texts, pasted: set[str]) -> Iterator[list[str]]:

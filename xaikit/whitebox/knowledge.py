@@ -12,6 +12,7 @@ from xaikit.whitebox.expression import Expression, names
 from xaikit.whitebox.parts import Miv
 from xaikit.whitebox.syntax import parse
 
+MAX_CHARACTERS = 100_000
 _KEYS = ("exclude", "pieces", "mivs")
 
 
@@ -27,7 +28,12 @@ class Knowledge:
 
 def load_knowledge(path: str | Path, columns: Collection[str]) -> Knowledge:
     try:
-        return _knowledge(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")), columns)
+        text = Path(path).read_text(encoding="utf-8-sig")
+        if len(text) > MAX_CHARACTERS:
+            raise XaikitError(f"it has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+        return _knowledge(tomllib.loads(text), columns)
+    except RecursionError as error:
+        raise XaikitError(f"{path}: its lists are nested too deep") from error
     except OSError as error:
         raise XaikitError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
