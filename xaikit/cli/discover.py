@@ -31,7 +31,8 @@ def run(options: Namespace) -> None:
         from xaikit.registry import Registry
         from xaikit.whitebox import exceptions
 
-        table = load_dataset(options.dataset, Registry.installed(), target=options.target, task=options.task)
+        chosen = {name: getattr(options, name) for name in ("target", "task", "drop", "keep")}
+        table = load_dataset(options.dataset, Registry.installed(), **chosen)
         passed = {name: getattr(options, name) for name in ("seed", "grammar", "knowledge", "jobs", "effort")}
         model, data = discover_table(table, time_limit=options.time, progress=progress, **passed)
         model.save(folder / "whitebox.json")

@@ -1,5 +1,6 @@
 """`xaikit predict`"""
 
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +13,7 @@ from xaikit.files import write_text
 if TYPE_CHECKING:
     import pandas as pd
 
-_SPREADSHEET_FORMULA = r"^(?=\s*[=@].|\s*[+-].*[(|!])"
+_SPREADSHEET_FORMULA = r"^(?=\s*[=@][\s\S]|\s*[+-](?![\d.]*$))"  # a lone sign and a number are no formulas
 
 
 def add_parser(commands: Any) -> None:
@@ -49,7 +50,9 @@ def run(options: Namespace) -> None:
 
 def as_csv(frame: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return frame.replace(_SPREADSHEET_FORMULA, "'", regex=True).to_csv(index=False, lineterminator="\n")
+    safe = frame.replace(_SPREADSHEET_FORMULA, "'", regex=True)
+    safe.columns = [re.sub(_SPREADSHEET_FORMULA, "'", str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def _is_checkpoint(path: Path) -> bool:
