@@ -2,19 +2,22 @@
 
 python benchmarks/reasoning.py circuits
 python benchmarks/reasoning.py tables FOLDER     (the folder with penguins.csv and titanic.csv)
+python benchmarks/reasoning.py dice FOLDER       (needs dice-ml)
 """
 
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import xaikit
-from xaikit.data.reader import read_table
 from xaikit.data.sources import load_dataset
 from xaikit.registry import Registry
 from xaikit.whitebox import discover
@@ -101,11 +104,9 @@ def with_two_faults(
     return {name: value for name, value in values.items() if name in inputs or name not in read}, faulty
 
 
-def circuits(*only: str) -> None:
+def circuits() -> None:
     print("circuit: median and worst seconds; runs that found the faults; runs complete up to two faults")
     for name, build in CIRCUITS.items():
-        if only and name not in only:
-            continue
         seconds, found, settled = [], 0, 0
         for seed in range(SEEDS):
             random = np.random.default_rng(seed)
@@ -121,34 +122,90 @@ def circuits(*only: str) -> None:
         print(f"{name}: {np.median(seconds):.2f}, {max(seconds):.2f}; {found}/{SEEDS}; {settled}/{SEEDS}")
 
 
-def tables(folder: str) -> None:
-    titanic = read_table(Path(folder, "titanic.csv")).drop(columns="alive")
+def evolved(folder: str) -> Iterator[tuple[xaikit.Table, xaikit.Table, xaikit.WhiteBox]]:
+    """Each table's training rows, held-out rows and white box."""
     registry = Registry.installed()
     for table in (
         load_dataset("quadratic", registry),
         load_dataset("iris", registry),
         load_dataset(Path(folder, "penguins.csv"), registry, target="species"),
-        xaikit.Table.of(titanic, "survived", name="titanic"),
+        load_dataset(Path(folder, "titanic.csv"), registry, target="survived", drop=["alive"]),
     ):
         training, held_out = table.split(0)
-        box = discover(training.X, training.y, task=table.task, target=table.target).model
-        asked = right = smallest = impossible = 0
+        yield training, held_out, discover(training.X, training.y, task=table.task, target=table.target).model
+
+
+def tables(folder: str) -> None:
+    """Asks for every other class, for 40 held-out rows."""
+    for training, held_out, box in evolved(folder):
+        asked = found = right = smallest = impossible = 0
         began = time.perf_counter()
         for (_, row), outcome in zip(held_out.X.head(40).iterrows(), box.predict(held_out.X), strict=False):
             for want in (label for label in box.classes if label != outcome):
-                found = xaikit.counterfactual(box, row, want, data=training.X)
+                answer = xaikit.counterfactual(box, row, want, data=training.X)
                 asked += 1
-                impossible += found.counterfactual is None and found.is_smallest
-                if found.counterfactual:
-                    changed = {**row, **{one.feature: one.after for one in found.counterfactual.changes}}
+                impossible += answer.counterfactual is None and answer.is_smallest
+                if answer.counterfactual:
+                    changed = {**row, **{one.feature: one.after for one in answer.counterfactual.changes}}
+                    found += 1
                     right += box.predict(pd.DataFrame([changed]))[0] == want
-                    smallest += found.is_smallest
-                    assert box.predict(pd.DataFrame([changed]))[0] == want
+                    smallest += answer.is_smallest
         print(
-            f"{table.name}: {asked} asked, {right} found and right ({smallest} proved smallest), "
+            f"{training.name}: {asked} asked, {found} found, {right} right, {smallest} proved smallest, "
             f"{impossible} proved impossible, {(time.perf_counter() - began) / asked * 1000:.0f} ms each"
         )
 
 
+def dice(folder: str) -> None:
+    """Against DiCE's quickest method, on the same white box and ranges. Each row asks for the next class."""
+    import dice_ml
+    from raiutils.exceptions import UserConfigValidationException
+
+    for training, held_out, box in evolved(folder):
+        X, rows = (table.X[list(box.inputs)].dropna() for table in (training, held_out))
+        numeric = [name for name in X if X[name].dtype.kind in "iuf" and X[name].nunique() > 2]
+        words = X.columns.difference(numeric)
+        X, rows = (
+            frame.assign(**{name: frame[name].map(str).astype(object) for name in words})
+            for frame in (X, rows.head(10))
+        )
+        codes = SimpleNamespace(
+            predict_proba=box.predict_proba, predict=lambda X, box=box: box.predict_proba(X).argmax(1)
+        )
+        data = dice_ml.Data(
+            dataframe=X.assign(y=codes.predict(X)), continuous_features=numeric, outcome_name="y"
+        )
+        peer = dice_ml.Dice(data, dice_ml.Model(model=codes, backend="sklearn"), method="random")
+
+        def theirs(row: pd.DataFrame, want: int, peer: Any = peer) -> dict[str, Any]:
+            with suppress(UserConfigValidationException), redirect_stdout(None):
+                found = peer.generate_counterfactuals(row, 1, desired_class=want, random_seed=0)
+                return dict(found.cf_examples_list[0].final_cfs_df_sparse.iloc[0].drop("y"))
+            return {}
+
+        def ours(row: pd.DataFrame, want: int, box: Any = box, X: pd.DataFrame = X) -> dict[str, Any]:
+            found = xaikit.counterfactual(box, row, box.classes[want], data=X).counterfactual
+            return {one.feature: one.after for one in found.changes} if found else {}
+
+        for method in (theirs, ours):
+            seconds, moved, distances = 0.0, [], []
+            for index, code in enumerate(codes.predict(rows)):
+                row, want = rows.iloc[[index]], int(code + 1) % len(box.classes)
+                began = time.perf_counter()
+                changed = row.assign(**method(row, want))
+                seconds += time.perf_counter() - began
+                if codes.predict(changed)[0] == want:
+                    steps = (changed != row).iloc[0].astype(float)
+                    steps[numeric] = (changed[numeric] - row[numeric]).abs().iloc[0] / np.ptp(
+                        X[numeric], axis=0
+                    )
+                    moved.append((steps > 0).sum())
+                    distances.append(steps.sum())
+            print(
+                f"{training.name}, {method.__name__}: {seconds / len(rows) * 1000:.0f} ms a row, {len(moved)} of "
+                f"{len(rows)} right, {np.mean(moved):.1f} inputs changed, distance {np.mean(distances):.2f}"
+            )
+
+
 if __name__ == "__main__":
-    {"circuits": circuits, "tables": tables}[sys.argv[1]](*sys.argv[2:])
+    {"circuits": circuits, "tables": tables, "dice": dice}[sys.argv[1]](*sys.argv[2:])

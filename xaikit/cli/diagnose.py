@@ -3,21 +3,14 @@
 from argparse import Namespace
 from typing import Any
 
-from xaikit.cli.questions import (
-    add_question_options,
-    model_of,
-    observed,
-    print_answer,
-    shared_arguments,
-    table_of,
-)
+from xaikit.cli import questions
 from xaikit.errors import XaikitError
 
 
 def add_parser(commands: Any) -> None:
     summary = "find the components of a model whose fault would account for what is observed"
     parser = commands.add_parser("diagnose", help=summary, description=summary)
-    add_question_options(
+    questions.add_options(
         parser, dataset_help="in place of --observe: diagnose the rows that depart from the model"
     )
     parser.add_argument(
@@ -37,8 +30,13 @@ def run(options: Namespace) -> None:
         raise XaikitError("give either --observe NAME=VALUE ... or --dataset")
     from xaikit.whitebox.reasoning.api import diagnose, diagnose_table
 
-    model, arguments = model_of(options), {**shared_arguments(options), "max_faults": options.max_faults}
+    model, arguments = (
+        questions.model_of(options),
+        {**questions.shared_arguments(options), "max_faults": options.max_faults},
+    )
     if options.dataset:
-        print_answer(diagnose_table(model, table_of(options), rows=options.rows, **arguments), options)
+        questions.print_answer(
+            diagnose_table(model, questions.table_of(options), rows=options.rows, **arguments), options
+        )
     else:
-        print_answer(diagnose(model, observed(options), **arguments), options)
+        questions.print_answer(diagnose(model, questions.observed(options), **arguments), options)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from xaikit.whitebox.reasoning.loading import Model
 
 
-def add_question_options(parser: ArgumentParser, dataset_help: str) -> None:
+def add_options(parser: ArgumentParser, dataset_help: str) -> None:
     parser.add_argument("model", metavar="MODEL", help="circuit, a TOML model, whitebox.json or result.json")
     many: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     parser.add_argument("--observe", metavar="NAME=VALUE", help="inputs, outputs or inner variables", **many)

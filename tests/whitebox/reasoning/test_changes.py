@@ -105,6 +105,20 @@ def test_a_row_that_already_meets_the_goal_needs_no_change():
     assert found.counterfactual.changes == ()
 
 
+def test_a_date_is_changed_to_a_date():
+    box = WhiteBox.parse("if day > 18300 then y = 1\nelse y = 0")
+    data = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=100)})
+    for row in (data.iloc[0], {"day": "2020-01-01"}):
+        (change,) = xaikit.counterfactual(box, row, data=data).counterfactual.changes
+        assert str(change) == "day: 2020-01-01 → 2020-02-09"
+
+
+def test_a_fitted_estimator_stands_for_its_model():
+    X = pd.DataFrame({"a": np.arange(60.0)})
+    estimator = xaikit.WhiteBoxClassifier(random_state=0, effort=0.1).fit(X, X.a > 20)
+    assert estimator.predict(changed({}, xaikit.counterfactual(estimator, X.iloc[[3]], data=X)))[0]
+
+
 def assert_counterfactuals_hold(table):
     training, held_out = table.split(0)
     box = discover(training.X, training.y, task=table.task, target=table.target, effort=0.3, jobs=1).model

@@ -154,6 +154,17 @@ def test_a_division_by_zero_gives_no_number(written):
     assert xaikit.diagnose(model, {"a": 1, "b": 0, "y": 5}).diagnoses == (("c0",),)
 
 
+def test_a_rule_on_an_infinite_value_is_not_blamed_where_it_is_right():
+    box = WhiteBox.parse("m = a/b\nif m > 1 then y = 1\nelse y = 0")
+    assert xaikit.diagnose(box, {"a": 1, "b": 0, "y": 1}).status == "consistent"
+    assert xaikit.diagnose(box, {"a": 1, "b": 0, "y": 0}).status != "consistent"
+
+
+def test_a_polynomial_of_huge_degree_is_unknown_and_not_attempted(written):
+    model = written({"x0": NUMBER}, *(f"x{i + 1} = x{i}^2 + 1" for i in range(40)))
+    assert xaikit.diagnose(model, {"x0": 0.3, "x40": 3}, time_limit=1).status == "unknown"
+
+
 def test_the_answer_is_unknown_once_time_is_up():
     found = xaikit.diagnose("circuit", PAPER | {"F": 10, "G": 12}, time_limit=1e-9)
     assert (found.status, found.diagnoses, found.complete) == ("unknown", (), False)

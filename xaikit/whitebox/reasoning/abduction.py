@@ -49,11 +49,12 @@ def abduced(system: System, observations: Observations, goal: Expression | None,
     encoding.facts += premises.works.values()
     if goal is not None:
         encoding.facts.append(encoding.truth(encoding.term(goal)))
-    answer = premises.solver.ask()
+    answer = premises.solver.insist()
     if answer.possible is False:
         refuse_contradiction(system, observations, budget)
         raise XaikitError("no values of the unobserved inputs meet the goal")
-    unknown = [name for name in system.domains if name not in observed]
+    constants = {part.output for part in system.formulas if not part.can_fail}
+    unknown = [name for name in system.domains if name not in observed and name not in constants]
     finders = {name: RangeFinder(premises, encoding.variables[name]) for name in unknown}
     # The quick answers come first, so that a hard one cannot use up their time.
     listings = {name: finder.listed() for name, finder in finders.items()}

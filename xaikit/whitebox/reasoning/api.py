@@ -1,11 +1,11 @@
 """The questions that a model answers. Each checks its arguments, and hands over.
 
-`model` is a `WhiteBox`, the path of a saved one or of a TOML model, or the name "circuit".
+`model` is a `WhiteBox` or a fitted estimator of one, the path of a saved one or of a TOML model,
+or the name "circuit".
 """
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from xaikit.errors import XaikitError, listed
@@ -20,7 +20,7 @@ from xaikit.whitebox.reasoning.goals import other_than, read_goal
 from xaikit.whitebox.reasoning.loading import Model, load_system
 from xaikit.whitebox.reasoning.observations import Observed, Tolerances, read_observations, with_tolerances
 from xaikit.whitebox.reasoning.solver import DEFAULT_SECONDS, Budget
-from xaikit.whitebox.reasoning.system import Points, System
+from xaikit.whitebox.reasoning.system import System
 
 
 def trace(model: Model, row: Observed) -> Trace:
@@ -29,7 +29,7 @@ def trace(model: Model, row: Observed) -> Trace:
     xaikit.trace("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3}).outputs
     """
     system = load_system(model)
-    return traces(system, _run(system, read_observations(system, row).row(system)))[0]
+    return traces(system, system.run_row(read_observations(system, row).row(system)))[0]
 
 
 def counterfactual(
@@ -81,7 +81,7 @@ def abduce(
     row = observations.row(system)
     goal = _goal(system, row, want)
     return Abduction(
-        trace=traces(system, _run(system, row))[0],
+        trace=traces(system, system.run_row(row))[0],
         contrast=None if goal is None else contrast(system, row, goal, budget),
         notes=observations.notes,
     )
@@ -130,17 +130,13 @@ def diagnose_table(
     return exceptions_in(system, table, Budget(time_limit), rows, max_faults)
 
 
-def _run(system: System, row: dict[str, float]) -> Points:
-    return system.run({name: np.array([value], dtype=float) for name, value in row.items()}, 1)
-
-
 def _goal(system: System, row: dict[str, float], want: Value) -> Expression | None:
     if want is not None:
         return read_goal(system, want)
     output, *others = system.outputs
     if others or not system.domains[output].levels:
         return None
-    return other_than(system, output, _run(system, row).encoded[output][0])
+    return other_than(system, output, system.run_row(row).encoded[output][0])
 
 
 def _check_counts(**counts: int | None) -> None:

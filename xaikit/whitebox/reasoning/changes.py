@@ -24,6 +24,8 @@ CLOSE_ENOUGH = 0.98
 """A change is the smallest once none is under this share of it."""
 _HALVINGS = 16
 _MOST_SUBSETS = 500
+_TRIED_TOGETHER = 3
+"""Changes of up to this many inputs are still tried once the budget of the solver is spent."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ class _Search:
                 is_proved &= is_settled
             if best is not None:
                 return best, is_proved
-            if self._budget.is_spent or len(subsets) == _MOST_SUBSETS:
+            if (self._budget.is_spent and size >= _TRIED_TOGETHER) or len(subsets) == _MOST_SUBSETS:
                 return around.nearest([around.names]), False
         return None, is_proved
 

@@ -15,9 +15,13 @@ class ConflictFinder:
     def __init__(self, system: System, observed: Mapping[str, float], budget: Budget) -> None:
         margin = margins(system, observed)
         known = {name for name in observed if not margin[name]}
-        parts = _independent(_bearing_on(system, observed), known)
-        self._parts = [_Part(Premises(system, part, observed, margin, budget)) for part in parts]
-        self._parts = [part for part in self._parts if part.conflict(frozenset()) is not True]
+        groups = (
+            []
+            if _fits_as_it_runs(system, observed, margin)
+            else _independent(_bearing_on(system, observed), known)
+        )
+        parts = (_Part(Premises(system, group, observed, margin, budget)) for group in groups)
+        self._parts = [part for part in parts if part.conflict(frozenset()) is not True]
 
     @property
     def are_minimal(self) -> bool:
@@ -63,6 +67,15 @@ class _Part:
         return frozenset(conflict)
 
 
+def _fits_as_it_runs(system: System, observed: Mapping[str, float], margin: Mapping[str, float]) -> bool:
+    """Whether the model itself gives what was observed. It can tell where z3 cannot, as past a 1/0."""
+    if any(name not in observed for name in system.inputs):
+        return False
+    computed = system.run_row(observed).encoded
+    measured = (name for name in observed if name not in system.inputs)
+    return all(abs(computed[name][0] - observed[name]) <= margin[name] for name in measured)
+
+
 def _bearing_on(system: System, observed: Mapping[str, float]) -> list[Component]:
     """The components whose output leads to something observed."""
     needed, kept = set(observed), []
@@ -79,6 +92,7 @@ def _independent(components: Sequence[Component], known: set[str]) -> list[list[
 
     def leader(index: int) -> int:
         while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
             index = leaders[index]
         return index
 

@@ -45,7 +45,8 @@ class Diagnosis:
             lines += _section("Unknown (the solver could not decide these)", self.undecided)
             if not self.complete:
                 lines.append(
-                    f"Diagnoses of more than {self.complete_up_to} faults may exist, and more conflicts."
+                    f"Complete only up to {self.complete_up_to} fault(s) at once; "
+                    "--max-faults and --time let the search go further."
                 )
         return "\n".join([*lines, *self.notes])
 

@@ -1,9 +1,10 @@
 """The values that a variable can take. Inside, every value is a float: a level's code, or NaN for a gap."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from xaikit.whitebox.columns import Columns, level_text
 from xaikit.whitebox.parts import ClassLabel
 from xaikit.whitebox.syntax import show_number
 
-Value = ClassLabel | None
+Value: TypeAlias = ClassLabel | pd.Timestamp | pd.Timedelta | None
 OTHER = "(any other)"
 """The level that stands for every category that a model does not name."""
 
@@ -32,6 +33,8 @@ class Domain:
     """Whether the value can be missing."""
     is_sampled: bool = False
     """It is what a table happened to hold, so a row may lie outside it."""
+    epoch: pd.Timestamp | pd.Timedelta | None = None
+    """For a date or a duration, what its days are counted from."""
 
     def as_in(self, name: str, column: pd.Series) -> "Domain":
         """What a table's column holds of this variable."""
@@ -39,12 +42,14 @@ class Domain:
         gaps = len(present) < len(column)
         if present.empty:
             return replace(self, gaps=True)
-        if not self.levels or (self.levels == (OTHER,) and column.dtype.kind in "iuf"):
+        kind = column.dtype.kind
+        if not self.levels or (self.levels == (OTHER,) and kind in "iufMm"):
             numbers = Domain().encode_column(name, present)
             numbers = numbers[~np.isnan(numbers)]
-            if len(np.unique(numbers[:100])) > 2 or len(np.unique(numbers)) > 2:
+            if kind in "Mm" or len(np.unique(numbers[:100])) > 2 or len(np.unique(numbers)) > 2:
                 low, high, whole = float(numbers.min()), float(numbers.max()), bool((numbers % 1 == 0).all())
-                return Domain(low, high, whole, gaps=len(numbers) < len(column), is_sampled=True)
+                gaps = len(numbers) < len(column)
+                return Domain(low, high, whole, gaps=gaps, is_sampled=True, epoch=_epoch(column))
         return Domain(levels=tuple(sorted(present.unique().tolist(), key=str)), gaps=gaps, is_sampled=True)
 
     def holding(self, number: float) -> "Domain":
@@ -92,7 +97,9 @@ class Domain:
             return self.levels.index(OTHER)
         if self.levels:
             raise XaikitError(f"{name}: {unknown_name('value', text, self.texts)}")
-        number = read_number(_ALIASES[text] if text in ("true", "false") else text, name)
+        number = _days(name, value)
+        if number is None:
+            number = read_number(_ALIASES[text] if text in ("true", "false") else text, name)
         if self.is_sampled:
             return number
         if self.whole and not number.is_integer():
@@ -113,6 +120,8 @@ class Domain:
     def decode(self, number: float) -> Value:
         if not math.isfinite(number):
             return None
+        if self.epoch is not None:
+            return self.epoch + pd.Timedelta(milliseconds=round(number * 86_400_000))
         return self.levels[int(number)] if self.levels else int(number) if self.whole else float(number)
 
     def _code(self, text: str) -> int | None:
@@ -126,6 +135,24 @@ class Domain:
 
 
 FLAG = Domain(levels=(0, 1))
+
+
+def _epoch(column: pd.Series) -> pd.Timestamp | pd.Timedelta | None:
+    if column.dtype.kind == "M":
+        return pd.Timestamp(0, tz=column.dt.tz)
+    return pd.Timedelta(0) if column.dtype.kind == "m" else None
+
+
+def _days(name: str, value: Any) -> float | None:
+    """A date or a duration, as a model reads it. Text counts as a date only if it starts with its year."""
+    if isinstance(value, str) and re.match(r"\d{4}-\d\d-\d\d", value):
+        try:
+            value = pd.Timestamp(value)
+        except ValueError as error:
+            raise XaikitError(f"{name}: {value!r} is no date") from error
+    if not isinstance(value, pd.Timestamp | pd.Timedelta):
+        return None
+    return float(Domain().encode_column(name, pd.Series([value]))[0])
 
 
 def read_number(text: str, name: str) -> float:

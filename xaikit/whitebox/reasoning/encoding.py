@@ -17,6 +17,8 @@ from xaikit.whitebox.reasoning.curves import Curve, exact
 from xaikit.whitebox.reasoning.domains import FLAG, Domain
 
 _LARGEST_POWER = 32
+_HIGHEST_DEGREE = 600
+"""Past this, exact numbers grow so long that z3 does not even stop for its time limit."""
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -60,6 +62,7 @@ class Encoding:
         """A solution in which none of these holds is one that the model itself would give."""
         self._fills = fills
         self._terms: dict[Expression, Term] = {}
+        self._degrees: dict[Expression, float] = {}
 
     @property
     def size(self) -> int:
@@ -135,8 +138,31 @@ class Encoding:
 
     def term(self, expression: Expression) -> Term:
         if expression not in self._terms:
-            self._terms[expression] = self._translate(expression)
+            if self._degree(expression) > _HIGHEST_DEGREE:
+                self._terms[expression] = self._guessed(Term(self.exact(0)), z3.BoolVal(True, self.context))
+            else:
+                self._terms[expression] = self._translate(expression)
         return self._terms[expression]
+
+    def note_formula(self, name: str, expression: Expression) -> None:
+        """A variable that is computed carries the degree of its formula into those that read it."""
+        degree = self._degree(expression)
+        self._degrees[Name(name)] = 1 if degree > _HIGHEST_DEGREE else degree
+
+    def _degree(self, expression: Expression) -> float:
+        """How many numbers are multiplied together in it, at most."""
+        if expression not in self._degrees:
+            match expression:
+                case Apply("^", (base, Number(exponent))) if abs(exponent) <= _LARGEST_POWER:
+                    degree = self._degree(base) * math.ceil(abs(exponent))
+                case Apply("*" | "/", args):
+                    degree = sum(map(self._degree, args))
+                case Apply(op, args) if op in _OPERATORS and op not in COMPARISONS:
+                    degree = max(map(self._degree, args))
+                case _:
+                    degree = 1
+            self._degrees[expression] = degree
+        return self._degrees[expression]
 
     def _translate(self, expression: Expression) -> Term:
         match expression:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from xaikit.whitebox.parts import Rules
 from xaikit.whitebox.reasoning.domains import Value
@@ -61,4 +62,6 @@ def _fired(system: System, points: Points) -> np.ndarray | None:
 def show_value(value: Value, absent: str = "missing") -> str:
     if isinstance(value, float):
         return f"{value + 0.0:.10g}"
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
     return absent if value is None else str(value).lower() if isinstance(value, bool) else str(value)

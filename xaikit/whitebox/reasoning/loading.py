@@ -15,13 +15,14 @@ from xaikit.whitebox.parts import Miv, Rules
 from xaikit.whitebox.reasoning.domains import FLAG, Domain
 from xaikit.whitebox.reasoning.goals import check_names
 from xaikit.whitebox.reasoning.observations import read_tolerances
-from xaikit.whitebox.reasoning.system import Component, System
+from xaikit.whitebox.reasoning.system import Component, System, rule_components
 from xaikit.whitebox.syntax import Reader
 
 Model = str | Path | WhiteBox | System
 
 FORMAT_VERSION = 1
 MAX_COMPONENTS = 5000
+MAX_RULES = 200
 BUILT_IN = {path.stem: path for path in Path(__file__).with_name("models").glob("*.toml")}
 
 _KEYS = ("format_version", "inputs", "components", "rules", "tolerance")
@@ -29,12 +30,15 @@ _KINDS = {"number": Domain(), "whole": Domain(whole=True), "flag": FLAG}
 
 
 def load_system(model: Model) -> System:
+    model = getattr(model, "model_", model)  # a fitted WhiteBoxClassifier or WhiteBoxRegressor
     if isinstance(model, System):
         return model
     if isinstance(model, WhiteBox):
         return System.of(model)
     if not isinstance(model, str | Path):
-        raise XaikitError(f"expected a white box, a model's name or its file, not a {type(model).__name__}")
+        raise XaikitError(
+            f"expected a fitted white box, a model's name or its file, not a {type(model).__name__}"
+        )
     path = BUILT_IN.get(str(model).casefold()) or Path(model).expanduser()
     if not (path.exists() or path.suffix or len(path.parts) > 1):
         raise XaikitError(f"{unknown_name('model', str(model), BUILT_IN)} (or give a .json or .toml file)")
@@ -74,6 +78,8 @@ def _system(document: dict[str, Any]) -> System:
     statements, rules = _texts(document, "components"), _texts(document, "rules")
     if not 0 < len(statements) + len(rules) <= MAX_COMPONENTS:
         raise XaikitError(f'it needs 1 to {MAX_COMPONENTS} lines such as m1 = "X = A*C" under [components]')
+    if len(rules) > MAX_RULES:
+        raise XaikitError(f"it has {len(rules)} rules, and the limit is {MAX_RULES}")
     if shared := [name for name in rules if name in statements]:
         raise XaikitError(f"{shared[0]!r} names both a component and a rule")
     formulas = _formulas(statements, inputs)
@@ -175,8 +181,11 @@ def _with_rules(system: System, rules: dict[str, str]) -> System:
                 check_names(rule.condition, system.domains)
             if (target := _target_of(line)) != box.target:
                 raise XaikitError(f"it sets {target!r}, but the last rule sets {box.target!r}")
+    named = (
+        replace(rule, name=name)
+        for rule, name in zip(rule_components(box.head, box.target), rules, strict=True)
+    )
     box = replace(box, mivs=tuple(Miv(part.output, part.expression) for part in system.formulas))
-    named = (replace(rule, name=name) for rule, name in zip(System.of(box).rules, rules, strict=True))
     return replace(system, rules=tuple(named), box=box)
 
 

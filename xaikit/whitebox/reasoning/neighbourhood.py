@@ -11,6 +11,7 @@ from xaikit.whitebox.reasoning.solver import Budget
 from xaikit.whitebox.reasoning.system import Points, System
 
 _TRIES = 256
+_BATCH = 32
 _ROUNDING_PRICE = 1.01
 """A rounder number may lie this much further away."""
 _WORK_PER_RUN = 300
@@ -68,26 +69,33 @@ class Neighbourhood:
 
     def nearest(self, subsets: Sequence[tuple[str, ...]]) -> np.ndarray | None:
         """The best point that trying finds."""
-        reaching = self.tried(subsets)
-        return self.polished(reaching[self.distance(reaching).argmin()]) if len(reaching) else None
+        batches = (self.tried(subsets[at : at + _BATCH]) for at in range(0, len(subsets), _BATCH))
+        best = [points[self.distance(points).argmin()] for points in batches if len(points)]
+        return self.polished(min(best, key=lambda point: float(self.distance(point)))) if best else None
 
     def polished(self, point: np.ndarray) -> np.ndarray | None:
         """The point, drawn towards the row and rounded as far as the goal allows. None if it misses."""
+        if np.isinf(point).any():
+            return None
         moving = (point != self.origin) & ~self.is_level & ~np.isnan(point)
-        way = np.where(moving, point - self.start, 0)
-        shares = _SHARES
-        for _ in range(2 if moving.any() else 0):
-            line = self._valid(point + (shares[:, None] - 1) * way, moving)
-            if not (reached := self.reaches(line)).any():
-                break
-            first = int(reached.argmax())
-            shares = np.linspace(shares[first - 1] if first else 0, shares[first], 200)
-            nearest = line[first]
-        else:
-            point = nearest if moving.any() else point
-        rounded = self._valid(_roundings(point, way), moving)
+        if moving.any():
+            point = self._drawn_in(point, moving)
+        rounded = self._valid(_roundings(point, np.where(moving, point - self.start, 0)), moving)
         fits = self.reaches(rounded) & (self.distance(rounded) <= _ROUNDING_PRICE * self.distance(point))
         return rounded[fits.argmax()] if fits.any() else None
+
+    def _drawn_in(self, point: np.ndarray, moving: np.ndarray) -> np.ndarray:
+        """The first point that reaches the goal on the way to this one: a coarse look, then a fine one."""
+        nearest, shares, way = point, _SHARES, np.where(moving, point - self.start, 0)
+        for _ in range(2):
+            line = self._valid(point + (shares[:, None] - 1) * way, moving)
+            if (reached := self.reaches(line)).any():
+                first = int(reached.argmax())
+                nearest, shares = (
+                    line[first],
+                    np.linspace(shares[first - 1] if first else 0, shares[first], 200),
+                )
+        return nearest
 
     def _valid(self, points: np.ndarray, moving: np.ndarray) -> np.ndarray:
         inside = np.clip(np.where(self._whole, np.round(points), points), *self._bounds)

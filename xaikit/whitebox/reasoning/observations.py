@@ -80,7 +80,7 @@ def _unread(system: System, given: list[str], columns: set[str]) -> list[str]:
     """Names to pass over. An evolved model reads few of a row's columns, and does not list the others."""
     known = {name.casefold() for name in system.domains}
     absent = known - {name.casefold() for name in given}
-    is_whole_row = not system.order and not any(name.casefold() in absent for name in system.inputs)
+    is_whole_row = not system.is_handwritten and not any(name.casefold() in absent for name in system.inputs)
     return [
         name
         for name in given

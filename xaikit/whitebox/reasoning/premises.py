@@ -47,7 +47,8 @@ class Premises:
         self._ids = {name: works.get_id() for name, works in self.works.items()}
 
     def ask(self, working: Collection[str]) -> Answer:
-        return self.solver.ask([self.works[name] for name in working])
+        ask = self.solver.insist if len(working) == len(self.works) else self.solver.ask
+        return ask([self.works[name] for name in working])
 
     def blamed(self, answer: Answer, working: Sequence[str]) -> list[str]:
         """Those of the components that the proof of an impossible answer needed."""
@@ -74,6 +75,8 @@ class Premises:
         output = self.introduce(
             component.output, None if term.undefined is None else encoding.unknown_truth()
         )
+        if component.output not in self._observed:
+            encoding.note_formula(component.output, component.expression)
         if component.when is None:
             claim = encoding.equal(term, output)
         else:

@@ -27,9 +27,9 @@ class RowQuestion:
             encoding.declare(name, system.inputs[name])
         for component in system.formulas:
             if self._moving.intersection(component.reads):
-                encoding.define(
-                    component.output, system.domains[component.output], self._term(component.expression)
-                )
+                formula = self._folded(component.expression)
+                encoding.define(component.output, system.domains[component.output], encoding.term(formula))
+                encoding.note_formula(component.output, formula)
                 self._moving.add(component.output)
         if any(self._moving.intersection(rule.reads) for rule in system.rules):
             self._choose_class()

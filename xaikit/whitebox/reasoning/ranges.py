@@ -1,11 +1,11 @@
 """The values that are left to one variable. All that is left out is proved impossible."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import z3
 
-from xaikit.whitebox.reasoning.domains import Value
+from xaikit.whitebox.reasoning.domains import Domain, Value
 from xaikit.whitebox.reasoning.encoding import Variable
 from xaikit.whitebox.reasoning.forward import show_value
 from xaikit.whitebox.reasoning.premises import Premises
@@ -19,9 +19,9 @@ _PRECISION = 1e-6
 
 @dataclass(frozen=True)
 class Interval:
-    low: float | None
+    low: Value
     """None where there is no bound."""
-    high: float | None
+    high: Value
     includes_low: bool
     includes_high: bool
 
@@ -30,6 +30,9 @@ class Interval:
         high = f"{'at most' if self.includes_high else 'below'} {show_value(self.high)}"
         sides = [text for text, bound in ((low, self.low), (high, self.high)) if bound is not None]
         return show_value(self.low) if sides and self.low == self.high else " and ".join(sides) or "unbounded"
+
+
+_EVERYTHING = Interval(None, None, False, False)
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,9 @@ class Range:
 
     def __str__(self) -> str:
         text = " or ".join([*map(str, self.intervals), *map(show_value, self.values)])
-        return (
-            text if self.is_tight else "unknown" if text == "unbounded" else f"{text} (unknown if narrower)"
-        )
+        if self.is_tight:
+            return text
+        return "unknown" if _EVERYTHING in self.intervals else f"{text} (unknown if narrower)"
 
 
 class RangeFinder:
@@ -93,6 +96,8 @@ class RangeFinder:
                 and above.includes_low
             ):
                 intervals = [Interval(below.low, above.high, below.includes_low, above.includes_high)]
+        if (domain := self._variable.domain).epoch is not None:
+            intervals = [_as_dates(interval, domain) for interval in intervals]
         return self._range(intervals=tuple(intervals))
 
     def _highest(
@@ -135,6 +140,13 @@ class RangeFinder:
     def _ask(self, *claims: z3.BoolRef) -> Answer:
         gap = self._variable.gap
         return self._premises.solver.ask(claims if gap is None else [*claims, z3.Not(gap)])
+
+
+def _as_dates(days: Interval, domain: Domain) -> Interval:
+    low, high = (
+        domain.decode(bound) if isinstance(bound, float) else None for bound in (days.low, days.high)
+    )
+    return replace(days, low=low, high=high)
 
 
 def _simplest(low: float, high: float) -> float:

@@ -13,6 +13,8 @@ from xaikit.whitebox.reasoning.encoding import Encoding
 
 DEFAULT_SECONDS = 20.0
 _STEP_PER_SECOND = 50_000
+_QUICK_SHARE = 0.25
+_PATIENCE = 16
 _REFINEMENTS = 12
 _WORK_PER_CALL = 1000
 """What a call costs in Python, in z3's units of work."""
@@ -28,7 +30,7 @@ class Budget:
         self.used = 0
         self.limit = math.inf
         """The budget is spent once the work `used` reaches this."""
-        self._step = min(step or seconds * _STEP_PER_SECOND, 2**31)
+        self._step = step or seconds * _STEP_PER_SECOND
         """The most work for one call, so that a hard question leaves room for the others."""
         self._seconds = seconds
         self._deadline = time.monotonic() + seconds
@@ -43,9 +45,9 @@ class Budget:
 
     def limited(self, solver: z3.Solver, share: float) -> z3.Solver:
         """The solver, held to a share of one call's work. The clock stops it where it counts no steps."""
-        milliseconds = math.ceil(min(1000 * self._seconds * share / 4, 2**31))
+        milliseconds = math.ceil(min(1000 * self._seconds * min(share, 1.5) / 4, 2**31))
         # z3 would take Ctrl-C for itself, and answer "unknown".
-        solver.set(rlimit=math.ceil(self._step * share), timeout=milliseconds, ctrl_c=False)
+        solver.set(rlimit=math.ceil(min(self._step * share, 2**31)), timeout=milliseconds, ctrl_c=False)
         return solver
 
     def check(self, solver: z3.Solver, assumptions: Sequence[z3.BoolRef] = ()) -> z3.CheckSatResult:
@@ -81,8 +83,20 @@ class Solver:
     def __init__(self, encoding: Encoding, budget: Budget) -> None:
         self._encoding = encoding
         self._budget = budget
-        self._quick = budget.limited(z3.SimpleSolver(ctx=encoding.context), share=0.25)
+        self._quick = budget.limited(z3.SimpleSolver(ctx=encoding.context), _QUICK_SHARE)
         self._given = 0
+        self._patience = 1
+
+    def insist(self, assumptions: Sequence[z3.BoolRef] = ()) -> Answer:
+        """As `ask`, with more work allowed: for the question that all the others depend on."""
+        self._set_patience(_PATIENCE)
+        answer = self.ask(assumptions)
+        self._set_patience(1)
+        return answer
+
+    def _set_patience(self, patience: int) -> None:
+        self._patience = patience
+        self._budget.limited(self._quick, _QUICK_SHARE * patience)
 
     def ask(self, assumptions: Sequence[z3.BoolRef] = ()) -> Answer:
         answer = self._refined(assumptions)
@@ -123,9 +137,8 @@ class Solver:
         if found == z3.unsat:
             return Answer(False, core=frozenset(term.get_id() for term in solver.unsat_core()))
         if found == z3.unknown and not self._budget.is_spent:
-            solver = self._budget.limited(
-                z3.Tactic("qfnra-nlsat", self._encoding.context).solver(), share=0.75
-            )
+            solver = z3.Tactic("qfnra-nlsat", self._encoding.context).solver()
+            self._budget.limited(solver, (1 - _QUICK_SHARE) * self._patience)
             solver.add(*facts, *assumptions)
             found = self._budget.check(solver)
         return (

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class System:
     """The model itself, where it has one output."""
     tolerances: Mapping[str, Tolerance] = field(default_factory=dict)
     order: tuple[str, ...] = ()
-    """The components' names as their author listed them, where that is not the order of evaluation."""
+    """In a TOML model, the components' names as its author listed them."""
 
     @classmethod
     def of(cls, box: WhiteBox) -> "System":
@@ -76,7 +76,7 @@ class System:
         if isinstance(box.head, Formula):
             formulas.append(Component(box.target, box.target, box.head.expression))
         elif isinstance(box.head, Rules):
-            rules = _rule_components(box.head, box.target)
+            rules = rule_components(box.head, box.target)
         else:
             scores, rules = _score_components(box.head, box)
             formulas += scores
@@ -95,6 +95,10 @@ class System:
         """The same model, with its inputs' ranges widened to take in these values."""
         found = {name: domain.holding(values[name]) for name, domain in self.inputs.items() if name in values}
         return replace(self, inputs={**self.inputs, **found})
+
+    @property
+    def is_handwritten(self) -> bool:
+        return bool(self.order)
 
     @property
     def components(self) -> tuple[Component, ...]:
@@ -134,6 +138,9 @@ class System:
         elif self.box:
             points.encoded[self.box.target] = points.numbers(self.box.target)
         return points
+
+    def run_row(self, row: Mapping[str, float]) -> "Points":
+        return self.run({name: np.array([row[name]], dtype=float) for name in self.inputs}, 1)
 
     def rule_text(self, index: int) -> str:
         assert self.box is not None
@@ -183,10 +190,14 @@ def _domain_read(name: str, box: WhiteBox) -> Domain:
 
 
 def _all_of(conditions: list[Expression]) -> Expression:
-    return reduce(lambda a, b: apply("and", a, b), conditions) if conditions else Number(1)
+    """Balanced, so that a long list of rules does not nest deeply."""
+    if len(conditions) <= 1:
+        return conditions[0] if conditions else Number(1)
+    half = len(conditions) // 2
+    return apply("and", _all_of(conditions[:half]), _all_of(conditions[half:]))
 
 
-def _rule_components(head: Rules, target: str) -> list[Component]:
+def rule_components(head: Rules, target: str) -> list[Component]:
     components = []
     for index, rule in enumerate(head.rules):
         passed: list[Expression] = [apply("not", earlier) for earlier in head.expressions[:index]]
