@@ -167,7 +167,7 @@ def dice(folder: str) -> None:
         words = X.columns.difference(numeric)
         X, rows = (
             frame.assign(**{name: frame[name].map(str).astype(object) for name in words})
-            for frame in (X, rows.head(10))
+            for frame in (X, rows.head(30))
         )
         codes = SimpleNamespace(
             predict_proba=box.predict_proba, predict=lambda X, box=box: box.predict_proba(X).argmax(1)
@@ -188,6 +188,7 @@ def dice(folder: str) -> None:
             return {one.feature: one.after for one in found.changes} if found else {}
 
         for method in (theirs, ours):
+            method(rows.iloc[[0]], int(codes.predict(rows)[0] + 1) % len(box.classes))  # imports
             seconds, moved, distances = 0.0, [], []
             for index, code in enumerate(codes.predict(rows)):
                 row, want = rows.iloc[[index]], int(code + 1) % len(box.classes)
@@ -202,8 +203,9 @@ def dice(folder: str) -> None:
                     moved.append((steps > 0).sum())
                     distances.append(steps.sum())
             print(
-                f"{training.name}, {method.__name__}: {seconds / len(rows) * 1000:.0f} ms a row, {len(moved)} of "
-                f"{len(rows)} right, {np.mean(moved):.1f} inputs changed, distance {np.mean(distances):.2f}"
+                f"{training.name}, {method.__name__}: {seconds / len(rows) * 1000:.0f} ms a row, "
+                f"{len(moved)} of {len(rows)} right, {np.mean(moved):.1f} inputs changed, "
+                f"distance {np.mean(distances):.2f}"
             )
 
 

@@ -1,4 +1,5 @@
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from xaikit.data.sources import load_dataset
 from xaikit.errors import XaikitError
 from xaikit.registry import Registry
 from xaikit.whitebox import WhiteBox, discover
+from xaikit.whitebox.reasoning import neighbourhood
 
 GRID = pd.DataFrame(
     product(range(-3, 4), range(-2, 6), [0, 1], ["p", "q", "r", None]), columns=["a", "b", "f", "k"]
@@ -31,14 +33,16 @@ def changed(row, found):
     return pd.DataFrame([{**row, **{one.feature: one.after for one in found.counterfactual.changes}}])
 
 
-@settings(max_examples=150)
+@pytest.mark.parametrize("most_cells", [0, neighbourhood.MOST_CELLS], ids=["solver", "trying all"])
+@settings(max_examples=120)
 @given(m=FORMULAS, n=FORMULAS, head=st.sampled_from(HEADS), index=st.integers(0, len(GRID) - 1))
-def test_every_claim_about_a_row_equals_brute_force(m, n, head, index):
+def test_every_claim_about_a_row_equals_brute_force(most_cells, m, n, head, index):
     box = WhiteBox.parse(f"m = {m} + a\nn = {n}\n{head}")
     row, outcomes = GRID.iloc[index], box.predict(GRID)
     same = GRID.fillna("gap") == row.fillna("gap")
     others = outcomes != outcomes[index]
-    found = xaikit.counterfactual(box, row, data=GRID)
+    with patch.object(neighbourhood, "MOST_CELLS", most_cells):
+        found = xaikit.counterfactual(box, row, data=GRID)
     assert xaikit.trace(box, row).outputs == {"y": outcomes[index]}
 
     def forces(names):

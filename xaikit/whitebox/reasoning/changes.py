@@ -1,7 +1,7 @@
 """For one row: the inputs that force its outcome, and the smallest change that gives another.
 
 Trying points on the model finds most changes at once. z3 finds those that trying misses, and proves
-that there is none, or no smaller one.
+that there is none or no smaller one, unless the points are so few that all can be tried.
 """
 
 import math
@@ -115,6 +115,8 @@ class _Search:
         around = self.around
         if len(around.tried([free[:1], free])):
             return True
+        if (points := around.all_reaching(free, gaps=True)) is not None:
+            return len(points) > 0
         answer = self._question(free).ask()
         if answer.possible is None and answer.solution is not None:
             return True if around.reaches(self._question(free).point(answer)[None])[0] else None
@@ -142,6 +144,11 @@ class _Search:
     def _improved(self, free: tuple[str, ...], best: np.ndarray | None) -> tuple[np.ndarray | None, bool]:
         """A nearer point that changes only `free`, found by halving the distance, or else `best`."""
         around, ruled_out = self.around, self.around.least_distance(free)
+        if best is not None and around.distance(best) <= ruled_out:
+            return best, True
+        if (points := around.all_reaching(free, gaps=False)) is not None:
+            points = points if best is None else np.vstack([best, points])
+            return points[around.distance(points).argmin()] if len(points) else None, True
         for attempt in range(_HALVINGS):
             limit = math.inf if best is None else CLOSE_ENOUGH * around.distance(best)
             if limit <= ruled_out:

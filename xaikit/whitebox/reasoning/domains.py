@@ -80,6 +80,11 @@ class Domain:
     def _as_column(self) -> Columns:
         return Columns(pd.DataFrame({"level": self.texts}), {})
 
+    @property
+    def size(self) -> float:
+        """How many values it holds, a gap aside."""
+        return len(self.levels) or (self.high - self.low + 1 if self.whole else math.inf)
+
     def without_gaps(self) -> "Domain":
         return replace(self, gaps=False)
 

@@ -10,6 +10,8 @@ from xaikit.whitebox.reasoning.domains import Domain
 from xaikit.whitebox.reasoning.solver import Budget
 from xaikit.whitebox.reasoning.system import Points, System
 
+MOST_CELLS = 150_000
+"""Trying every point is quicker than z3, up to this many points times inputs."""
 _TRIES = 256
 _BATCH = 32
 _ROUNDING_PRICE = 1.01
@@ -41,7 +43,7 @@ class Neighbourhood:
         self._draws = [_draws(d, at, random) for d, at in zip(domains, self.start, strict=True)]
 
     def run(self, points: np.ndarray) -> Points:
-        self._budget.charge(_WORK_PER_RUN + len(points) // 2)
+        self._budget.charge(_WORK_PER_RUN + len(points) // 8)
         return self.system.run(dict(zip(self.names, points.T, strict=True)), len(points))
 
     def reaches(self, points: np.ndarray) -> np.ndarray:
@@ -65,6 +67,20 @@ class Neighbourhood:
             for column in map(self.names.index, free):
                 block[:, column] = self._draws[column]
         points = points.reshape(len(subsets) * _TRIES, len(self.names))
+        return points[self.reaches(points)]
+
+    def all_reaching(self, free: tuple[str, ...], *, gaps: bool) -> np.ndarray | None:
+        """Every point that changes only `free` and reaches the goal; None if there are too many to try."""
+        domains = [self.system.inputs[name] for name in free]
+        if math.prod(domain.size + domain.gaps for domain in domains) * len(self.names) > MOST_CELLS:
+            return None
+        axes = [
+            np.append(np.arange(d.size) + (0 if d.levels else d.low), [np.nan] * (gaps and d.gaps))
+            for d in domains
+        ]
+        points = np.tile(self.origin, (math.prod(map(len, axes)), 1))
+        for name, values in zip(free, np.meshgrid(*axes, copy=False), strict=True):
+            points[:, self.names.index(name)] = values.ravel()
         return points[self.reaches(points)]
 
     def nearest(self, subsets: Sequence[tuple[str, ...]]) -> np.ndarray | None:
