@@ -55,3 +55,10 @@ def test_predict_names_the_column_at_fault(saved, capsys, text, message):
     saved[1].write_text(text)
     assert run("predict", *saved) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_category_matches_in_another_letter_case(saved, capsys):
+    WhiteBox.parse('y = 2*(sex == "Male")').save(saved[0])
+    saved[1].write_text("sex,age\nMALE,1\nFEMALE,2\n,3\n")
+    assert run("predict", *saved) == 0
+    assert capsys.readouterr().out.split() == ["prediction", "2.0", "0.0", "0.0"]

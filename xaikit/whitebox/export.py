@@ -87,12 +87,11 @@ def to_python(model: WhiteBox) -> str:
     """The source of a module with `predict(table)`. Names and labels appear only as string literals."""
     fills = {default.name: default.value for default in model.defaults}
     nodes = [node for expression in model.expressions for node in walk(expression) if isinstance(node, Apply)]
-    categorical = {node.args[0] for node in nodes if node.args and isinstance(node.args[-1], Label)}
     tested = {node.args[0] for node in nodes if node.op == "missing"}
     body = [
         f"v[{name!r}] = number(table[{name!r}], {fills.get(name, 'np.nan')})"
         for name in model.inputs
-        if name in fills or Name(name) not in categorical | tested
+        if name in fills or (name not in model.categories and Name(name) not in tested)
     ]
     body += [f"v[{miv.name!r}] = {_python(miv.expression)}" for miv in model.mivs]
     parts = [f"rows + {_python(expression)}" for expression in model.head.expressions]

@@ -13,7 +13,7 @@ from xaikit.errors import XaikitError
 from xaikit.files import write_text
 from xaikit.whitebox import model_text, storage
 from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Expression, Name, names, size, substitute
+from xaikit.whitebox.expression import Apply, Expression, Label, Name, names, size, substitute, walk
 from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rules, Scores
 
 
@@ -47,6 +47,16 @@ class WhiteBox:
         """The columns it reads, in order of first use."""
         read = dict.fromkeys(name for expression in self.expressions for name in names(expression))
         return tuple(name for name in read if all(name != miv.name for miv in self.mivs))
+
+    @cached_property
+    def categories(self) -> dict[str, set[str]]:
+        """For each categorical input, the categories that the model names."""
+        named: dict[str, set[str]] = {}
+        for node in (node for expression in self.expressions for node in walk(expression)):
+            match node:
+                case Apply(_, (Name(name), Label(text))):
+                    named.setdefault(name, set()).add(text)
+        return named
 
     @cached_property
     def complexity(self) -> int:
