@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 Piece = TypeVar("Piece")
 Done = TypeVar("Done")
@@ -18,6 +21,16 @@ def in_threads(work: Callable[[Piece], Done], pieces: Iterable[Piece], jobs: int
         return
     with ThreadPoolExecutor(workers) as pool:
         yield from pool.map(work, pieces)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For many small matrix products, where BLAS's own threads spend longer waiting than working."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def slices(total: int, size: int) -> list[slice]:

@@ -10,6 +10,9 @@ from xaikit.errors import XaikitError
 from xaikit.explainers.bins import Bins, bin_columns, own_share
 from xaikit.explainers.ridge import weighted_ridge
 from xaikit.interface import Case, Explainer, Explanation, Traits
+from xaikit.threads import in_threads, one_blas_thread, slices
+
+THREADED_FEATURES = 20  # below this, a fit is over before a thread has started
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,22 @@ class Lime:
         weight_by_misses = self.closeness(features) ** np.arange(features + 1)
         fit = weighted_ridge if self.num_features is None else _selecting_fit(self.num_features, case.seed)
         values = np.empty(case.rows.shape)
-        for row, (own, output) in enumerate(zip(row_bins.astype(np.int32), case.outputs, strict=True)):
-            same = sample_bins == own[:, None]
-            # The first sample is the row itself.
-            same[:, 0], answers[output, 0] = True, own_answers[row, output]
-            weights = weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
-            values[row] = fit(same, answers[output], weights)
-            case.progress("local fits", (row + 1) / len(values))
+
+        def fit_rows(piece: slice) -> int:
+            for row in range(piece.start, piece.stop):
+                own, output = row_bins[row].astype(np.int32), case.outputs[row]
+                same, targets = sample_bins == own[:, None], answers[output].copy()
+                # The first sample is the row itself.
+                same[:, 0], targets[0] = True, own_answers[row, output]
+                values[row] = fit(
+                    same, targets, weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
+                )
+            return piece.stop
+
+        jobs = case.jobs if features >= THREADED_FEATURES and self.num_features is None else 1
+        with one_blas_thread():
+            for done in in_threads(fit_rows, slices(len(values), 10), jobs):
+                case.progress("local fits", done / len(values))
         converted = values * (1 - own_share(columns, case.rows))
         return Explanation(values, "bin weight", converted, method=f"{self.samples:,} samples, quartile bins")
 
