@@ -38,19 +38,18 @@ def write_table(path: Path, rows: int, features: int, classes: int) -> None:
 
 def measure(path: Path, rows: int) -> str:
     ticks = [("start", time.perf_counter())]
-    result = xaikit.compare(
-        dataset=path,
-        target="y",
-        rows=rows,
-        progress=lambda stage, _: ticks.append((stage, time.perf_counter())),
-    )
-    ticks.append(("writing the report", time.perf_counter()))
+
+    def tick(stage: str, done: float) -> None:
+        ticks.append((stage, time.perf_counter()))
+
+    result = xaikit.compare(dataset=path, target="y", rows=rows, progress=tick)
+    tick("writing the report", 0)
     page = result.save(path.parent)
     waits = np.diff([*(at for _, at in ticks), time.perf_counter()])
     by_stage = pd.Series(waits).groupby([stage for stage, _ in ticks]).sum().nlargest(5).round(1)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return (
-        f"{rows} rows explained: {waits.sum():.1f} s, {memory:.2f} GB, page {page.stat().st_size / 1e6:.2f} MB, "
+        f"{rows} rows: {waits.sum():.1f} s, {memory:.2f} GB, page {page.stat().st_size / 1e6:.2f} MB, "
         f"longest wait {waits.max():.1f} s ({ticks[waits.argmax()][0]})\n  {by_stage.to_dict()}"
     )
 

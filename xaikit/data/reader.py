@@ -44,7 +44,8 @@ def read_table(path: Path, as_text: Sequence[str] = ()) -> pd.DataFrame:
         raise XaikitError(f"cannot read {path}: it is not UTF-8 text; save it as CSV UTF-8") from error
     except (XaikitError, pa.ArrowException, CalamineError, csv.Error) as error:
         raise XaikitError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    # The copy joins the columns into blocks; without it pandas warns about wide tables.
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).copy()
 
 
 def _from_parquet(path: Path) -> pd.DataFrame:
