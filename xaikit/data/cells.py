@@ -16,7 +16,7 @@ from xaikit.errors import XaikitError
 # Among labels these may be real values ("NA" is Namibia), so they count as gaps
 # only where the same file also uses them among numbers.
 _GAP_CODES = {"na", "n/a", "nan", "null", "<na>", "?", "#n/a"}
-_GAPS = _GAP_CODES | {"none", "nat", "n.a.", "missing", "-", "--", "–", "—", "."}
+_GAPS = _GAP_CODES | {"none", "nat", "n.a.", "missing", "unknown", "-", "--", "–", "—", "."}
 _GAPS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 
 _ENDING = r"(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
@@ -78,11 +78,20 @@ def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: st
 
     # 1,234 and 1.234 each have two readings, which the file's other numbers settle.
     seen = {found[0] for found in marks.values() if len(found) == 1}
-    if rest and any(not _all_match(cells[name], _NUMBERS[","]) for name in done):
+    either = (
+        [name for name in done if _all_match(cells[name], _NUMBERS[","])] if rest or separator == ";" else []
+    )
+    if len(either) < len(done):
         seen.add(".")
-    if seen == {","}:
-        for name in [name for name in done if _all_match(cells[name], _NUMBERS[","])]:
+    for name in either if "." not in seen else []:
+        if seen:
             done[name] = _plain_numbers(pc.replace_substring(cells[name], ".", ""))
+        elif separator == ";" and done[name].dtype.kind == "f":
+            column = _distinct(name, cells[name], lines)
+            if (points := column.texts.str.contains(".", regex=False)).any():
+                raise column.error(
+                    points.idxmax(), "may hold a decimal point or a thousands point; write 1234 or 1,234"
+                )
     usual = seen.pop() if len(seen) == 1 else "," if separator == ";" and not seen else None
 
     gaps: set[str] = set()
@@ -169,10 +178,11 @@ def _numbers(column: _Column, texts: pd.Series, marks: list[str], usual: str | N
 
 
 def _refuse_stray_text(column: _Column, texts: pd.Series) -> None:
-    """One typing slip must not turn a column of numbers into hundreds of labels."""
+    """A typing slip or a "<0.1" must not turn a column of numbers into labels."""
     is_number = max((texts.str.fullmatch(number) for number in _NUMBERS.values()), key=pd.Series.sum)
     counts = column.counts()[texts.index]
-    mostly = counts[~is_number].sum() <= max(1, 0.02 * counts.sum())
+    strays = counts[~is_number]
+    mostly = strays.sum() <= 0.02 * counts.sum() or (len(strays) <= 3 and strays.sum() < counts.sum() / 2)
     measured = is_number.sum() > _FEW or texts[is_number].str.contains("[.,]").sum() > 2
     if mostly and measured and not is_number.all() and not texts.str.contains(_CODE).any():
         raise column.error(

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from xaikit.data import limits
 from xaikit.errors import XaikitError
 
 _HEAD_LINES = 60
+_BATCH_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,18 @@ def text_grid(path: Path) -> Grid:
     start = _header_row(rows)
     width = median_high([len(row) for row in rows[start + 1 :] if _filled(row)] or [len(rows[start])])
     width = max(width, max(i + 1 for i, name in enumerate(rows[start]) if name.strip()))
-    limits.check_size(_count_lines(path) - start - 1, width)
-    columns, lines = _cells(path, separator, start + 1, width)
-    return Grid([*rows[start], *[""] * width][:width], start + 1, columns, lines, separator)
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    skip = [reader.line_num for _ in reader][start]
+    count = _count_lines(path) - skip
+    limits.check_size(count, width)
+    # Arrow is many times faster, but knows neither line numbers nor spaces before a quote.
+    spaced = any(f'{separator} "' in line for line in head[skip:])
+    table = None if spaced else _regular_cells(path, separator, skip, width)
+    if table is None or table.num_rows < count:
+        table, lines = _cells_line_by_line(path, separator, skip, width)
+    else:
+        lines = np.arange(table.num_rows) + skip + 1
+    return Grid([*rows[start], *[""] * width][:width], skip, table.columns, lines, separator)
 
 
 def workbook_grid(path: Path) -> Grid:
@@ -110,51 +120,51 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _count_lines(path: Path) -> int:
+    count, block = 0, b""
     with path.open("rb") as file:
-        blocks = iter(lambda: file.read(1 << 20), b"")
-        return sum(int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) for block in blocks)
+        for block in iter(lambda: file.read(1 << 20), b""):
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    return count + (not block.endswith(b"\n"))
 
 
-def _parse(path: Path, separator: str, width: int, on_ragged: Callable[..., str] | None = None) -> pa.Table:
+def _regular_cells(path: Path, separator: str, skip: int, width: int) -> pa.Table | None:
+    """None unless every line below the header is one whole row."""
     names = [str(number) for number in range(width)]
-    return pyarrow.csv.read_csv(
-        path,
-        # Only a single thread can tell `on_ragged` the line's number.
-        pyarrow.csv.ReadOptions(column_names=names, use_threads=on_ragged is None, block_size=1 << 23),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=on_ragged,
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-
-
-def _cells(path: Path, separator: str, skip: int, width: int) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The columns below the first `skip` lines, and each row's line number."""
-    blank: list[int] = []
-    ragged: list[pyarrow.csv.InvalidRow] = []
-
-    def sort_out(row: pyarrow.csv.InvalidRow) -> str:
-        if row.number <= skip or not row.text.replace(separator, "").strip():
-            blank.append(row.number)
-            return "skip"
-        ragged.append(row)
-        return "error"
-
     try:
-        table = _parse(path, separator, width)
-    except pa.ArrowInvalid as error:
-        if "invalid UTF8" in str(error):
-            raise UnicodeError from error
-        try:
-            table = _parse(path, separator, width, sort_out)
-        except pa.ArrowInvalid:
-            for row in ragged:
-                problem = f"has {row.actual_columns} of the table's {width} columns"
-                raise XaikitError(f"line {row.number} {problem}: {row.text[:60]!r}") from error
-            raise
-    lines = np.delete(np.arange(table.num_rows + len(blank)) + 1, np.array(blank, dtype=int) - 1)
-    first = int(np.searchsorted(lines, skip, side="right"))
-    return table.slice(first).columns, lines[first:]
+        return pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=1 << 23),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
+def _cells_line_by_line(path: Path, separator: str, skip: int, width: int) -> tuple[pa.Table, np.ndarray]:
+    """The cells, and the line on which each row starts."""
+    schema = pa.schema((str(number), pa.string()) for number in range(width))
+    batches, lines = [], []
+    with path.open(encoding="utf-8-sig") as file:
+        rows = _whole_rows(islice(file, skip, None), separator, skip, width)
+        while batch := list(islice(rows, _BATCH_CELLS // width)):
+            lines += [line for line, _ in batch]
+            batches.append(pa.record_batch(list(zip(*(row for _, row in batch), strict=True)), schema=schema))
+    return pa.Table.from_batches(batches, schema), np.array(lines)
+
+
+def _whole_rows(
+    text: Iterable[str], separator: str, skip: int, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    # Strict, or a quote that is never closed would swallow the rows below it.
+    reader, line = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True), skip + 1
+    try:
+        for row in reader:
+            if len(row) == width:
+                yield line, row
+            elif _filled(row):
+                shown = separator.join(row)[:60]
+                raise XaikitError(f"line {line} has {len(row)} of the table's {width} columns: {shown!r}")
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise XaikitError(f"line {line} has a quote that is not closed where its cell ends") from error
