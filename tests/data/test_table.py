@@ -99,6 +99,12 @@ def test_a_column_that_gives_the_target_away_is_named_and_can_be_dropped(y, leak
     assert table(y, extra={"leak": leak}, drop=["Leak"]).notes == ()
 
 
+def test_a_target_left_in_x_is_no_feature():
+    rows = X.assign(size=Y)
+    result = xaikit.compare("tree", rows, rows["size"], explainers="shap", rows=2)
+    assert (result.data["dataset"]["target"], result.data["dataset"]["features"]) == ("size", list(X))
+
+
 def test_sorting_by_the_target_makes_no_column_suspect():
     assert table(Y.sort_values().to_numpy()).notes == ()
 

@@ -57,7 +57,8 @@ def test_columns_are_matched_by_name_and_extra_ones_left_out(kind):
 def test_categories_are_spelled_as_the_model_learned_them():
     padded = X.assign(colour=" " + X.colour)
     fitted = zoo.linear_pipeline(padded, TARGETS["binary"], False)
-    assert zoo.shap_error(fitted, xaikit.compare(fitted.model, X, TARGETS["binary"], **QUICK)) < 1e-9
+    result = xaikit.compare(fitted.model, X.fillna({"colour": "None"}), TARGETS["binary"], **QUICK)
+    assert zoo.shap_error(fitted, result) < 1e-9
 
 
 @pytest.mark.parametrize("as_fitted", [int, str])

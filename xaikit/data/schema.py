@@ -134,6 +134,8 @@ def as_frame(rows: Any) -> pd.DataFrame:
         rows = rows.to_pandas()
     if isinstance(rows, pd.Series):
         rows = rows.to_frame().T
+    if isinstance(rows, dict):
+        rows = pd.DataFrame({name: pd.Series(values) for name, values in rows.items()})
     if not isinstance(rows, pd.DataFrame):
         rows = _from_array(rows.toarray() if hasattr(rows, "toarray") else rows)
     frame = rows.rename(columns=str)
@@ -161,7 +163,7 @@ def _from_array(rows: Any) -> pd.DataFrame:
     array = np.atleast_2d(
         np.array(rows, dtype=object) if isinstance(rows, list | tuple) else np.asarray(rows)
     )
-    if array.ndim != 2 or not np.iterable(rows) or isinstance(rows, str | dict):
+    if array.ndim != 2 or not np.iterable(rows) or isinstance(rows, str):
         raise XaikitError(
             f"expected a table of rows and columns, not {type(rows).__name__} of shape {array.shape}"
         )

@@ -90,7 +90,9 @@ def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Sou
         if labels.shape != (len(frame), 1):
             raise XaikitError(f"y must hold one label for each of the {len(frame)} rows of X")
         own_name = labels.columns[0] if isinstance(labels.columns[0], str) else "y"
-        target = unused_name(target or own_name, frame)
+        # A target that was left in X is the target, not a feature.
+        left_in = own_name in frame and frame[own_name].equals(labels.iloc[:, 0].set_axis(frame.index))
+        target = own_name if left_in else unused_name(target or own_name, frame)
         frame[target] = labels.iloc[:, 0].array
     return Source("table", frame, target, task, named=hasattr(X, "columns"))
 

@@ -14,6 +14,9 @@ from xaikit.models.predictor import Predictor, respelled
 
 Feed = Callable[[np.ndarray], Any]
 
+# A model that was fitted on `pandas.read_csv` has met these labels only as gaps.
+_GAPS_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan"}
+
 
 def columns_read(predictor: Predictor, names: Sequence[str], *, by_name: bool) -> list[str]:
     """The table's columns in the model's order: by name where both have names, else by position."""
@@ -57,6 +60,12 @@ def feeds(predictor: Predictor, schema: Schema, *, given_frame: bool) -> list[Fe
     def frame(matrix: np.ndarray) -> pd.DataFrame:
         return fed.restore(matrix[:, chosen])
 
+    def frame_of_categories(matrix: np.ndarray) -> pd.DataFrame:
+        kinds = {
+            c.name: pd.CategoricalDtype(c.categories) for c in fed.columns if c.name in text and c.categories
+        }
+        return frame(matrix).astype(kinds)
+
     def array(matrix: np.ndarray) -> np.ndarray:
         if plain:
             # A copy, because some models work in place.
@@ -65,7 +74,7 @@ def feeds(predictor: Predictor, schema: Schema, *, given_frame: bool) -> list[Fe
 
     if predictor.takes == "as given":
         return [frame, array] if given_frame else [array]
-    return [frame] if predictor.takes == "frame" else [array]
+    return [frame, frame_of_categories] if predictor.takes == "frame" else [array]
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -82,15 +91,15 @@ def _as_fitted(column: Column, predictor: Predictor, place: int) -> Column:
         widen = column.dtype == np.float32 and predictor.takes != "as given"
         return replace(column, dtype=np.dtype(float)) if widen else column
     if known := predictor.levels.get(place):
-        categories = respelled(column.categories, known)
-        if categories and set(known).isdisjoint(categories):
+        categories, met = respelled(column.categories, known), set(known)
+        categories = [np.nan if value in _GAPS_TO_PANDAS - met else value for value in categories]
+        if categories and met.isdisjoint(categories):
             raise XaikitError(
                 f"the model {predictor.name} knows the values {listed(known)} in column {column.name!r}, "
                 f"but the table has {listed(categories)}"
             )
         if predictor.pandas_categories:
             # XGBoost refuses a category that it has not met, even in a dtype; here that becomes a gap.
-            met = set(known)
             categories = [value if value in met else np.nan for value in categories]
             return replace(column, categories=tuple(categories), dtype=pd.CategoricalDtype(known))
         if list(map(repr, categories)) != list(map(repr, column.categories)):

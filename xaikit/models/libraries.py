@@ -46,7 +46,7 @@ def _estimator(model: Any) -> Predictor:
             check_is_fitted(model)
         except NotFittedError as error:
             raise XaikitError(f"the model {name} is not fitted; xaikit never fits your model") from error
-    classes = getattr(model, "classes_", ())
+    classes = getattr(model, "classes_", range(len(getattr(model, "cluster_centers_", ()))))
     if any(np.ndim(label) for label in classes):
         raise XaikitError(f"the model {name} predicts several targets; pass a function that picks one")
     gives: Gives
