@@ -14,6 +14,7 @@ _HOMES = {
     "Explanation": "xaikit.interface",
     "ImageSet": "xaikit.data.annotations",
     "Result": "xaikit.result",
+    "Study": "xaikit.study_result",
     "Table": "xaikit.data.table",
     "Traits": "xaikit.interface",
     "WhiteBox": "xaikit.whitebox.model",
@@ -31,6 +32,7 @@ _HOMES = {
     "load": "xaikit.result",
     "load_network": "xaikit.tenet.checkpoint",
     "reproduce": "xaikit.papers",
+    "study": "xaikit.harness.study.grid",
     "trace": "xaikit.whitebox.reasoning.api",
     "train": "xaikit.tenet.training",
 }

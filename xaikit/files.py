@@ -1,11 +1,18 @@
 """Writing files so that a crash never leaves half of one."""
 
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xaikit.errors import XaikitError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SPREADSHEET_FORMULA = r"^(?=\s*[=@][\s\S]|\s*[+-](?![\d.]*$))"  # a lone sign and a number are no formulas
 
 
 @contextmanager
@@ -26,3 +33,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def as_csv(frame: "pd.DataFrame") -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = frame.replace(_SPREADSHEET_FORMULA, "'", regex=True)
+    safe.columns = [re.sub(_SPREADSHEET_FORMULA, "'", str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, lineterminator="\n")

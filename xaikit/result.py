@@ -31,10 +31,8 @@ class Result:
 
     @classmethod
     def of(cls, found: dict[str, Any], *, seed: int) -> "Result":
-        libraries = {name: version(name) for name in ("numpy", "pandas", "scikit-learn", "numba")}
-        versions = {"xaikit": __version__, "python": platform.python_version(), **libraries}
-        run = {"seed": seed, "command": None, "versions": versions}
-        return cls(_plain({"format_version": FORMAT_VERSION, "run": run, **found}))
+        run = {"seed": seed, "command": None, "versions": versions()}
+        return cls(as_json_values({"format_version": FORMAT_VERSION, "run": run, **found}))
 
     @property
     def agreement(self) -> pd.DataFrame:
@@ -117,13 +115,9 @@ class Result:
         return "\n".join(finding.text for finding in findings(self.data))
 
     def _repr_html_(self) -> str:
-        """In a frame of its own, so that the page's styles and ids stay apart from the notebook's."""
         from xaikit.report.page import render
 
-        page, size = html.escape(render(self.data)), "width: 100%; height: 720px; border: 0"
-        return (
-            f'<iframe title="xaikit report" sandbox="allow-scripts" style="{size}" srcdoc="{page}"></iframe>'
-        )
+        return in_frame(render(self.data))
 
     def _by_row(self, values: Any) -> pd.DataFrame:
         return pd.DataFrame(values, self.data["rows"]["ids"], self.data["dataset"]["features"])
@@ -131,34 +125,48 @@ class Result:
 
 def load(path: str | Path) -> Result:
     """Read back a result, from its folder or its `result.json`."""
-    path = Path(path, "result.json") if Path(path).is_dir() else Path(path)
+    return Result(read_stored(path, "result.json", "compare", holding="explanations", newest=FORMAT_VERSION))
+
+
+def read_stored(path: str | Path, name: str, command: str, *, holding: str, newest: int) -> dict[str, Any]:
+    """What `command` wrote as the file `name`. It is known by the key that it is `holding`."""
+    path = Path(path, name) if Path(path).is_dir() else Path(path)
     try:
         data = json.loads(path.read_bytes())
     except OSError as error:
         raise XaikitError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise XaikitError(f"{path} is not valid JSON: {error}") from error
-    if not (
-        isinstance(data, dict) and isinstance(data.get("format_version"), int) and "explanations" in data
-    ):
-        raise XaikitError(f"{path} is not a result of xaikit compare")
-    if data["format_version"] > FORMAT_VERSION:
+    if not (isinstance(data, dict) and isinstance(data.get("format_version"), int) and holding in data):
+        raise XaikitError(f"{path} is not a result of xaikit {command}")
+    if data["format_version"] > newest:
         raise XaikitError(
             f"{path} has format {data['format_version']}, from a newer xaikit; upgrade to read it"
         )
-    return Result(data)
+    return data
 
 
-def _plain(value: Any) -> Any:
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "pandas", "scikit-learn", "numba")}
+    return {"xaikit": __version__, "python": platform.python_version(), **libraries}
+
+
+def in_frame(page: str) -> str:
+    """For a notebook: in a frame of its own, so that the page's styles and ids stay apart."""
+    attributes = 'title="xaikit report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
+    return f'<iframe {attributes} srcdoc="{html.escape(page)}"></iframe>'
+
+
+def as_json_values(value: Any) -> Any:
     """Only what JSON holds. Gaps and infinities become None."""
     if isinstance(value, np.ndarray) and value.dtype.kind == "f" and np.isfinite(value).all():
         return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): as_json_values(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [as_json_values(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, str | int):

@@ -22,12 +22,14 @@ from xaikit.cli import (
     predict,
     report,
     reproduce,
+    study,
     train,
 )
 from xaikit.errors import XaikitError, unknown_name
 
 COMMANDS = (
     compare,
+    study,
     discover,
     train,
     predict,

@@ -1,6 +1,5 @@
 """`xaikit predict`"""
 
-import re
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -8,12 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from xaikit.cli.common import progress_bar
 from xaikit.errors import XaikitError
-from xaikit.files import write_text
+from xaikit.files import as_csv, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SPREADSHEET_FORMULA = r"^(?=\s*[=@][\s\S]|\s*[+-](?![\d.]*$))"  # a lone sign and a number are no formulas
 
 
 def add_parser(commands: Any) -> None:
@@ -46,13 +43,6 @@ def run(options: Namespace) -> None:
         write_text(out, text)
     else:
         sys.stdout.write(text)
-
-
-def as_csv(frame: "pd.DataFrame") -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame.replace(_SPREADSHEET_FORMULA, "'", regex=True)
-    safe.columns = [re.sub(_SPREADSHEET_FORMULA, "'", str(name)) for name in frame.columns]
-    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def _is_checkpoint(path: Path) -> bool:

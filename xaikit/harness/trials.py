@@ -41,10 +41,10 @@ def run_trials(case: Case, explainers: Mapping[str, Explainer]) -> tuple[dict[st
     trials, failures = {}, {}
     for name, explainer in explainers.items():
         try:
-            trials[name] = _trial(labelled(case, name), explainer)
+            trials[name] = trial_of(case, name, explainer)
         except Exception as error:
             # From a built-in explainer this error means bad input, which the user must mend first.
-            if isinstance(error, XaikitError) and type(explainer).__module__.startswith("xaikit.explainers"):
+            if isinstance(error, XaikitError) and is_built_in(explainer):
                 raise
             failures[name] = describe(error)
     if not trials:
@@ -80,9 +80,8 @@ def _timed_run(explainer: Explainer, case: Case) -> tuple[Explanation, float]:
     for name in ("base", "words"):
         if (each := getattr(found, name)) is not None and len(each) != len(case.rows):
             raise ValueError(f"its {name} must have one entry for each row")
-    return replace(
-        found, values=arrays["values"], converted=arrays.get("converted")
-    ), time.perf_counter() - started
+    checked = replace(found, values=arrays["values"], converted=arrays.get("converted"))
+    return checked, time.perf_counter() - started
 
 
 def explanation_records(trials: Mapping[str, Trial]) -> dict[str, dict[str, Any]]:
@@ -113,10 +112,17 @@ def labelled(case: Case, label: str) -> Case:
     return replace(case, progress=lambda stage, done: case.progress(f"{label}: {stage}", done))
 
 
-def _trial(case: Case, explainer: Explainer) -> Trial:
+def is_built_in(explainer: Explainer) -> bool:
+    return type(explainer).__module__.startswith("xaikit.explainers")
+
+
+def trial_of(case: Case, name: str, explainer: Explainer, *, repeat_white_box: bool = True) -> Trial:
+    """A white box's repeat is a second search, which serves only the ceiling of its agreement."""
+    case = labelled(case, name)
     explanation, seconds = case.remember(_timed_run, explainer, case)
     traits = traits_of(explainer)
-    count = 0 if explanation.deterministic or not traits.check_rows else 1
+    is_wanted = explanation.white_box is None or repeat_white_box
+    count = 1 if is_wanted and traits.check_rows and not explanation.deterministic else 0
     count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1
     # Not seed + 1, which is the user's next run.
     seeds = np.random.SeedSequence(case.seed).generate_state(count).tolist()

@@ -17,7 +17,7 @@ MOST_IN_FULL = 4
 
 
 def print_summary(data: Data) -> None:
-    console = _console()
+    console = plain_console()
     for finding in sentences.findings(data):
         console.print(finding.text, end="\n\n", soft_wrap=not console.is_terminal)
     if data["white_box"]:
@@ -35,9 +35,9 @@ def print_summary(data: Data) -> None:
 
 
 def print_reproduction(figures: list[Data]) -> None:
-    console = _console()
+    console = plain_console()
     for section, records in groupby(figures, key=lambda record: record["section"]):
-        table = _table(section, "", "paper", "ours", "over seeds", "agrees")
+        table = titled_table(section, "", "paper", "ours", "over seeds", "agrees")
         for r in records:
             table.add_row(
                 r["figure"],
@@ -53,12 +53,12 @@ def print_reproduction(figures: list[Data]) -> None:
         console.print(f"{sum(compared)} of {len(compared)} figures agree. Ours is the median over the seeds.")
 
 
-def _console() -> Console:
+def plain_console() -> Console:
     # Column names and labels are the user's text, never markup.
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 
 
-def _table(title: str, *headers: str) -> Table:
+def titled_table(title: str, *headers: str) -> Table:
     table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD, show_edge=False)
     for header in headers:
         table.add_column(header, overflow="fold")
@@ -71,7 +71,7 @@ def _with_interval(record: Data) -> str:
 
 def _agreement(data: Data) -> Table:
     k = sentences.headline_k(data)
-    table = _table("Agreement, with 95% intervals", "", "as printed", "one unit", "chance", "ceiling")
+    table = titled_table("Agreement, with 95% intervals", "", "as printed", "one unit", "chance", "ceiling")
     converted = {(r["a"], r["b"], r["metric"], r["k"]): r for r in data["agreement_converted"]}
     order = list(data["explanations"]).index
     shown = [r for r in data["agreement"] if r["k"] == k or not data["metrics"][r["metric"]]["uses_k"]]
@@ -93,7 +93,7 @@ def _agreement(data: Data) -> Table:
 
 
 def _ladder(data: Data) -> Table:
-    table = _table("Where the gap comes from", "step", "share of the gap", "")
+    table = titled_table("Where the gap comes from", "step", "share of the gap", "")
     for step, record in (data["ladder_detail"] or {"steps": {}})["steps"].items():
         table.add_row(step, _with_interval(record), "█" * round(30 * record["mean"]))
     return table
@@ -106,7 +106,7 @@ def _checks(data: Data) -> Table:
         for r in data["checks"]
     }
     names = list(dict.fromkeys(name for _, name in found))
-    table = _table("Each explainer on its own", "", *names)
+    table = titled_table("Each explainer on its own", "", *names)
     for check in dict.fromkeys(check for check, _ in found):
         table.add_row(CHECKS[check].title, *(found.get((check, name), "–") for name in names))
     return table
@@ -116,7 +116,9 @@ def _enrichment(data: Data) -> Table:
     record = data["enrichment"]
     if record is None:
         return Table()
-    table = _table(f"The black box, retrained with {', '.join(record['variables'])}", "", "before", "after")
+    table = titled_table(
+        f"The black box, retrained with {', '.join(record['variables'])}", "", "before", "after"
+    )
     for figure, title in sentences.enrichment_titles(data).items():
         table.add_row(title, *(_with_interval(record[when][figure]) for when in ("before", "after")))
     return table

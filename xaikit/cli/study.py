@@ -1,0 +1,44 @@
+"""`xaikit study`"""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from xaikit.cli.common import add_cache_option, chosen_cache, output_folder, progress_bar
+
+
+def add_parser(commands: Any) -> None:
+    summary = "rank explainers across data sets, models and seeds"
+    parser = commands.add_parser("study", help=summary, description=summary)
+    add = parser.add_argument
+    add(
+        "--datasets", required=True, metavar="A,B", help="names, or files as in cars.csv:target=mpg:drop=name"
+    )
+    add("--models", metavar="A,B", help="names from `xaikit list` (default: random-forest)")
+    add("--explainers", metavar="A,B,C", help="default: lime,shap,ge; options go as in lime:samples=20000")
+    add("--seeds", type=int, metavar="N", help="how many seeds, counted from 0 (default: 5)")
+    add("--rows", type=int, metavar="N", help="held-out rows to explain in each run (default: 100)")
+    add("--background", type=int, metavar="N", help="training rows to explain against (default: 100)")
+    add("--data-dir", type=Path, metavar="DIR", help="where the data sets' files are")
+    add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add("--out", type=Path, metavar="DIR", help="where to write (default: reports/study)")
+    add_cache_option(parser)
+    parser.set_defaults(run=run)
+
+
+def run(options: Namespace) -> None:
+    folder = output_folder(options.out, "study")
+    not_passed = {"run", "command", "out", "cache"}
+    given = {
+        name: value for name, value in vars(options).items() if value is not None and name not in not_passed
+    }
+    with progress_bar() as progress:
+        from xaikit.harness.study.grid import study
+        from xaikit.report.study import print_study
+
+        found = study(**given, cache=chosen_cache(options.cache), progress=progress)
+        found.data["run"]["command"] = options.command
+        report = found.save(folder)
+    print_study(found.data)
+    print(f"\nTable:  {folder / 'study.csv'}\nReport: {report}")

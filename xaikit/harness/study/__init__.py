@@ -1,0 +1,1 @@
+"""Studies: data sets × models × explainers × seeds."""

@@ -1,0 +1,92 @@
+"""A study in words, in the terminal and as a page."""
+
+import textwrap
+from collections import Counter
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from xaikit.errors import listed
+from xaikit.report import charts
+from xaikit.report.glossary import CHECKS
+from xaikit.report.page import render_template
+from xaikit.report.sentences import Data
+from xaikit.report.terminal import plain_console, titled_table
+
+_AXES = {"datasets": "data set", "models": "model", "seeds": "seed"}
+_UNDECIDED = {
+    "no complete run": "Cannot tell: in no run did every explainer succeed.",
+    "one explainer": "Cannot tell: a ranking needs two explainers of the black box.",
+    "one seed": "Cannot tell: intervals need at least two seeds on each data set.",
+}
+
+
+def render(data: Data) -> str:
+    helpers = (finding, setup, failures, leader, span, ranking_chart)
+    return render_template("study.html", data=data, checks=CHECKS, **{f.__name__: f for f in helpers})
+
+
+def print_study(data: Data) -> None:
+    console = plain_console()
+    console.print(
+        finding(data["ranking"]), setup(data), sep="\n\n", end="\n\n", soft_wrap=not console.is_terminal
+    )
+    names = [place["explainer"] for place in data["ranking"]["places"]]
+    table = titled_table("Faithfulness as a share of the best, with 95% intervals", "", *names, "best")
+    for title, ranking in [("all", data["ranking"]), *data["by_dataset"].items(), *data["by_model"].items()]:
+        cells = {p["explainer"]: f"{p['mean']:.3f}\n{span(p)}" for p in ranking["places"]}
+        table.add_row(title, *(cells.get(name, "–") for name in names), leader(ranking))
+    if names:
+        console.print(table)
+    for sentence in failures(data):
+        console.print(sentence, style="yellow")
+
+
+def finding(ranking: Data) -> str:
+    if ranking["cannot_tell"] in _UNDECIDED:
+        return _UNDECIDED[ranking["cannot_tell"]]
+    first = [place["explainer"] for place in ranking["places"] if place["rank"] == 1]
+    behind = [f"{p['explainer']} reaches {p['mean']:.1%}" for p in ranking["places"] if p["rank"] > 1]
+    rest = f" Of the best faithfulness in each run, {listed(behind)}." if behind else ""
+    if ranking["best"]:
+        return f"{ranking['best']} is the most faithful, over {ranking['runs']} runs.{rest}"
+    return f"Cannot tell which of {listed(first)} is the most faithful: none is clearly ahead.{rest}"
+
+
+def leader(ranking: Data) -> str:
+    return ranking["best"] or "cannot tell"
+
+
+def span(record: Data) -> str:
+    """To three places, since leads of 1% count."""
+    return f"{record['low']:.3f} to {record['high']:.3f}"
+
+
+def setup(data: Data) -> str:
+    grid = data["grid"]
+    sizes = (f"{len(grid[key])} {word}{'s' * (len(grid[key]) > 1)}" for key, word in _AXES.items())
+    text = f"{' × '.join(sizes)}, with up to {grid['rows']:,} held-out rows explained in each run."
+    white = {name for run in data["runs"] for name, own in run["scores"].items() if "faithfulness" not in own}
+    if white:
+        text += f" Not ranked, for explaining a white box and not the black box: {listed(sorted(white))}."
+    if left_out := len(data["runs"]) - data["ranking"]["runs"]:
+        text += f" Runs left out of the ranking because something failed in them: {left_out}."
+    return text
+
+
+def failures(data: Data) -> list[str]:
+    counts = Counter(failure for run in data["runs"] for failure in run["failures"].items())
+    return [f"{name} failed in {n} of {len(data['runs'])} runs: {why}" for (name, why), n in counts.items()]
+
+
+def ranking_chart(ranking: Data) -> Figure:
+    places = ranking["places"]
+    mean, low, high = (np.array([place[end] for place in places]) for end in ("mean", "low", "high"))
+    with charts.chart(0.9 + 0.4 * len(places)) as (figure, axes):
+        rows = np.arange(len(places))
+        spread = np.abs([mean - low, high - mean])
+        axes.errorbar(mean, rows, xerr=spread, fmt="o", color=charts.COLOURS[1], capsize=4)
+        axes.set_yticks(rows, [textwrap.fill(place["explainer"], 24) for place in places])
+        axes.set_ylim(len(places) - 0.5, -0.5)
+        axes.set_xlabel("share of the best faithfulness, with 95% interval")
+    return figure

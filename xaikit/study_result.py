@@ -1,0 +1,81 @@
+"""The outcome of a study: what `study.json` holds, with tables on top."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from xaikit.files import as_csv, write_text
+from xaikit.result import as_json_values, in_frame, read_stored, versions
+
+FORMAT_VERSION = 1
+FILE_NAME = "study.json"
+_OF_A_RUN = ("test_score", "white_box_score", "white_box_fidelity")
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    data: dict[str, Any]
+    """Exactly what `study.json` holds."""
+
+    @classmethod
+    def of(cls, found: dict[str, Any]) -> "Study":
+        run = {"command": None, "versions": versions()}
+        return cls(as_json_values({"format_version": FORMAT_VERSION, "run": run, **found}))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Study":
+        """Read back a study, from its folder or its `study.json`."""
+        return cls(read_stored(path, FILE_NAME, "study", holding="ranking", newest=FORMAT_VERSION))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each data set, model, seed and explainer."""
+        records = [
+            {key: run[key] for key in ("dataset", "model", "seed")}
+            | {"explainer": name}
+            | {key: run.get(key) for key in _OF_A_RUN}
+            | run["scores"].get(name, {})
+            | {"failure": run["failures"].get(name) or run["failures"].get(run["model"])}
+            for run in self.data["runs"]
+            for name in self.data["grid"]["explainers"]
+        ]
+        table = pd.DataFrame(records)
+        return table[sorted(table.columns, key=lambda column: {"seconds": 1, "failure": 2}.get(column, 0))]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        """By faithfulness, as a share of the best in each run. Those that cannot be parted share a rank."""
+        return pd.DataFrame(
+            self.data["ranking"]["places"], columns=["explainer", "rank", "mean", "low", "high"]
+        )
+
+    @property
+    def verdict(self) -> dict[str, str | None]:
+        """`best` names an explainer; where it is None, `cannot_tell` says why."""
+        return {key: self.data["ranking"][key] for key in ("best", "cannot_tell")}
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        return pd.DataFrame(self.data["agreement"], columns=["a", "b", "metric", "mean", "low", "high"])
+
+    def save(self, folder: str | Path) -> Path:
+        """Write `study.json`, `study.csv` and `report.html` into `folder`, and give the report's path."""
+        from xaikit.report.study import render
+
+        write_text(Path(folder, FILE_NAME), json.dumps(self.data, allow_nan=False))
+        write_text(Path(folder, "study.csv"), as_csv(self.table))
+        write_text(Path(folder, "report.html"), render(self.data))
+        return Path(folder, "report.html")
+
+    def __repr__(self) -> str:
+        from xaikit.report.study import finding
+
+        return finding(self.data["ranking"])
+
+    def _repr_html_(self) -> str:
+        from xaikit.report.study import render
+
+        return in_frame(render(self.data))
