@@ -32,12 +32,12 @@ STEPS = {
     ),
     "background": Step(
         "LIME's independent columns → SHAP's background rows",
-        "the columns depend on each other, and LIME draws them apart, into rows unlike any in the data.",
+        "The columns depend on each other, and LIME draws them apart, into rows unlike any in the data.",
         "Treat correlated features as one, and distrust LIME's split between them.",
     ),
     "model": Step(
         "SHAP of the black box → SHAP of the white box",
-        "the black box works differently from the white box, which is no fault of an explainer.",
+        "The black box works differently from the white box, which is no fault of an explainer.",
         "Do not read the black box's explanation as the rule behind the data.",
     ),
 }

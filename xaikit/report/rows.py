@@ -66,15 +66,17 @@ def explorer(data: Data) -> Data:
 
 
 def _reasoning(entry: Data, target: str) -> Data:
-    trace = [f"{step['name']} = {step['formula']} = {_cell(step['value'])}" for step in entry["trace"]]
-    trace.append(entry["rule"] or f"{target} = {_cell(entry['outcome'])}")
+    steps = (dict.fromkeys([one["name"], one["formula"], _cell(one["value"], 6)]) for one in entry["trace"])
+    trace = [*map(" = ".join, steps), *filter(None, [entry["rule"]])]
     notes = []
     if entry["sufficient"]:
         notes.append(f"These values alone force that outcome: {', '.join(entry['sufficient'])}.")
     if other := entry["counterfactual"]:
         changes = (f"{c['feature']} from {_cell(c['from'])} to {_cell(c['to'])}" for c in other["changes"])
         notes.append(f"Change {' and '.join(changes)}, and it gives {target} = {_cell(other['outcome'])}.")
-    return {"trace": "\n".join(trace), "notes": " ".join(filter(None, [*notes, entry["note"]]))}
+    if note := entry["note"]:
+        notes.append(f"{note[0].upper()}{note[1:].rstrip('.')}.")
+    return {"trace": "\n".join(trace), "notes": " ".join(notes)}
 
 
 def _relative(values: np.ndarray) -> np.ndarray:

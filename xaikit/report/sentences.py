@@ -38,8 +38,11 @@ def setup(data: Data) -> str:
 
 
 def large_steps(data: Data) -> list[str]:
+    """Largest first. The largest between LIME and SHAP counts even where the model step dwarfs it."""
     shares = data["ladder"]
-    return sorted((step for step in shares if shares[step] >= LARGE_STEP), key=shares.get, reverse=True)
+    ordered = [step for step in sorted(shares, key=shares.get, reverse=True) if shares[step] > 0]
+    first_between = next((step for step in ordered if step != "model"), None)
+    return [step for step in ordered if shares[step] >= LARGE_STEP or step == first_between]
 
 
 def score_name(data: Data) -> str:
@@ -129,13 +132,21 @@ def _trust(data: Data) -> str:
 
 
 def _cause(data: Data) -> str:
-    steps, detail = large_steps(data), data["ladder_detail"]
-    if not steps:
+    shares, large = data["ladder"], large_steps(data)
+    between = [step for step in large if step != "model"]
+    if not between:
         return ""
-    end = "shap" if "model" not in data["ladder"] else "the white box"
-    shares = _joined([f"{step} ({data['ladder'][step]:.0%})" for step in steps])
-    meanings = " ".join(f"{step.capitalize()}: {STEPS[step].meaning}" for step in steps[:2])
-    return f"The gap from {detail['start']} to {end} comes mostly from {shares}. {meanings}"
+    start, named = (
+        data["ladder_detail"]["start"],
+        _joined([f"{step} ({shares[step]:.0%})" for step in between]),
+    )
+    if "model" not in shares:
+        return f"The gap from {start} to shap comes above all from {named}. {STEPS[between[0]].meaning}"
+    return (
+        f"Of the gap from {start} to the white box, {1 - shares['model']:.0%} lies between {start} and shap, "
+        f"above all in {named}. {STEPS[between[0]].meaning} The other {shares['model']:.0%} is the black box "
+        "working differently from the white box."
+    )
 
 
 def _white_box(data: Data) -> str:
