@@ -8,16 +8,16 @@ import numpy as np
 from xaikit.whitebox.effort import Candidate
 from xaikit.whitebox.expression import Number
 from xaikit.whitebox.linear import fit_linear
-from xaikit.whitebox.misfit import misfit, plain_misfit
+from xaikit.whitebox.misfit import CLOSE, misfit, plain_misfit
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.naming import with_mivs
 from xaikit.whitebox.parts import Default, Formula, Rules
 from xaikit.whitebox.prices import EFFECTIVE_ROWS
 from xaikit.whitebox.problem import Problem, typical
-from xaikit.whitebox.sums import THRIFT, bounded, sum_head
+from xaikit.whitebox.sums import bounded, sum_head
 from xaikit.whitebox.thresholds import rule_list, settled
 
-_LAW_THRIFT = 0.8  # laws and rules are the best of far more tries than sums, so they pay more of their price
+_TERM_EVIDENCE = 5.0  # nats: about what a term of a sum is let off
 _FRONT_ROWS = 20_000
 
 
@@ -36,29 +36,26 @@ def constant(problem: Problem) -> Candidate:
     """The model that reads nothing."""
     if problem.classes:
         rules = rule_list([], problem)
-        return Candidate(rules.head, rules.nats, 0.0)
+        return Candidate(rules.head, rules.nats, 0.0, 0.0)
     mean, error = float(problem.y.mean()), float(problem.y.std()) / len(problem) ** 0.5
     rounded = (float(f"{mean:.{digits}g}") for digits in range(1, 16))
     value = next((near for near in rounded if abs(near - mean) <= 0.1 * error + 1e-14 * abs(mean)), mean)
     nats = plain_misfit(problem.y, np.full(len(problem), value)).nats * min(len(problem), EFFECTIVE_ROWS)
-    return Candidate(Formula(Number(value)), nats, 0.0)
+    return Candidate(Formula(Number(value)), nats, 0.0, 0.0)
 
 
 def choose(found: Sequence[Candidate]) -> Candidate:
     """The first is the constant. It stays unless some model pays its full price, which chance cannot do."""
-    if (cheapest := min(found, key=Candidate.cost)).is_exact:
+    cheapest = min(found, key=Candidate.cost)
+    if cheapest.is_exact or (cheapest.is_lawlike and isinstance(cheapest.head, Formula)):
         return cheapest
-    if min(found, key=lambda candidate: candidate.predictive_cost(1.0)) is found[0]:
-        return found[0]
-    if cheapest.is_lawlike and isinstance(cheapest.head, Formula):
+    sums = [candidate for candidate in found if candidate.terms]
+    if cheapest is found[0] and all(
+        c.lenient_cost() + _TERM_EVIDENCE * len(c.terms) > cheapest.nats for c in sums
+    ):
         return cheapest
     law = min((candidate for candidate in found if not candidate.terms), key=Candidate.cost)
-    total = min(
-        (c for c in found if c.terms), key=lambda candidate: candidate.predictive_cost(THRIFT), default=law
-    )
-    return (
-        law if law.predictive_cost(_LAW_THRIFT) <= total.predictive_cost(THRIFT) or not total.terms else total
-    )
+    return min([law, *sums], key=Candidate.lenient_cost)
 
 
 def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -> Candidate:
@@ -97,7 +94,7 @@ def _spread_rows(problem: Problem, most: int) -> np.ndarray:
 
 def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
     head = candidate.head
-    if candidate.terms and isinstance(head, Formula):
+    if isinstance(head, Formula) and candidate.share > CLOSE:
         head = Formula(bounded(head.expression, problem))
     named, mivs = with_mivs(head, candidate.terms, problem.known, (*problem.names, problem.target))
     model = WhiteBox(problem.target, named, mivs, problem.classes)

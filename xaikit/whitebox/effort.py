@@ -39,21 +39,23 @@ class Candidate:
     nats: float
     """Its misfit on the judging rows."""
     price: float
-    weights_saving: float = 0.0
-    """How much less a sum costs when its weights are paid for as estimates, not digit by digit."""
+    lenient_price: float
+    """What it pays as a mere predictor."""
     terms: tuple[Expression, ...] = ()
     """Those of a weighted sum; empty for a law or rules."""
     has_cuts: bool = True
     """False if its thresholds are those that a user's grammar spells out."""
     is_lawlike: bool = False
     is_exact: bool = False
+    share: float = 1.0
+    """For a regression: its residuals' spread over the target's."""
 
     def cost(self) -> float:
         """What it costs as a claim to be the true law."""
         return self.nats + self.price
 
-    def predictive_cost(self, thrift: float) -> float:
-        return self.nats + thrift * (self.price - self.weights_saving)
+    def lenient_cost(self) -> float:
+        return self.nats + self.lenient_price
 
 
 @dataclass

@@ -12,9 +12,9 @@ from xaikit.whitebox.expression import Apply, Expression, Name, names, walk
 from xaikit.whitebox.island import Island
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.links import Quotient, scaling_factor
-from xaikit.whitebox.misfit import misfit
+from xaikit.whitebox.misfit import CLOSE, misfit
 from xaikit.whitebox.parts import Formula
-from xaikit.whitebox.prices import EFFECTIVE_ROWS, price
+from xaikit.whitebox.prices import EFFECTIVE_ROWS, LAW_LENIENCE, price
 from xaikit.whitebox.problem import Problem
 
 _SIZE_PRICE = 0.03
@@ -114,7 +114,7 @@ class LawSearch:
         problem = self._problem
         law = calibrate(formula, problem)
         miss = law.misfit
-        if not math.isfinite(law.cost) or not (miss.share < 0.1 or _is_tame(law.expression, problem)):
+        if not math.isfinite(law.cost) or not (miss.share < CLOSE or _is_tame(law.expression, problem)):
             return None
         cost = price([law.expression], problem.leaf_count) * (1 + _FEW_ROWS / len(problem))
         # Within the target's own rounding, a long formula may be a mere approximation.
@@ -124,7 +124,15 @@ class LawSearch:
         nats = min(len(problem), EFFECTIVE_ROWS) * miss.nats
         head = Formula(spelled(law.expression))
         self._search.found.append(
-            Candidate(head, nats, cost, is_lawlike=miss.is_lawlike, is_exact=bool(is_exact))
+            Candidate(
+                head,
+                nats,
+                cost,
+                LAW_LENIENCE * cost,
+                is_lawlike=miss.is_lawlike,
+                is_exact=bool(is_exact),
+                share=miss.share,
+            )
         )
         if law.cost < self._best and miss.is_lawlike:  # later islands learn which rows to trust, and how far
             self._best = law.cost

@@ -8,7 +8,7 @@ from xaikit.whitebox.misfit import plain_misfit
 from xaikit.whitebox.parts import softmax
 from xaikit.whitebox.problem import Problem
 
-_RIDGE = 0.1  # on standardised terms: keeps weights finite when the classes can be separated
+_RIDGE = 0.4  # on standardised terms: keeps weights finite when the classes can be separated
 _OUTPUTS = 4  # the worst-fitted classes that a new term is scored on
 
 

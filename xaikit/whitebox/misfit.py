@@ -7,6 +7,7 @@ import numpy as np
 
 EXACT = 1e-10  # residuals this small beside the target's spread are rounding
 LAWLIKE = 0.2  # a formula is taken for a law when its residuals are below this share of the spread
+CLOSE = 0.08  # below this share, it is worth looking harder for the law, and it is not bounded
 _FAR = 6.0  # standard deviations
 
 

@@ -9,6 +9,9 @@ from xaikit.whitebox.expression import Apply, Expression, Label, Name, Number, a
 EFFECTIVE_ROWS = 2000
 """Misfit counts as if a table had at most this many rows, so that size never buys a negligible gain."""
 
+LAW_LENIENCE = 0.8
+"""The share of its price that a law or a rule list pays when it competes with a weighted sum."""
+
 _DIGIT = math.log(10)
 _OPERATOR = 1.5
 _BENDING = {"sqrt", "exp", "log", "sin", "cos", "tanh"}
@@ -90,9 +93,12 @@ def simplest_between(low: float, high: float) -> float:
     return next((value for value in shortest if low < value < high), high)
 
 
+def name_price(leaves: int) -> float:
+    return math.log(2 * leaves + 2)
+
+
 def price(expressions: Iterable[Expression], leaves: int) -> float:
     """A part that occurs twice is paid for once, as it is when it has a name."""
-    name_price = math.log(2 * leaves + 2)
     seen: set[Expression] = set()
 
     def of(node: Expression) -> float:
@@ -105,9 +111,9 @@ def price(expressions: Iterable[Expression], leaves: int) -> float:
                 return _OPERATOR + of(base)
             case Apply(op, args) if not (op == "missing" or isinstance(args[-1], Label)):
                 if node in seen:
-                    return name_price
+                    return name_price(leaves)
                 seen.add(node)
                 return _OPERATOR * (1 + (op in _BENDING)) + sum(map(of, args))
-        return name_price * (1 if isinstance(node, Name) else 1.2)
+        return name_price(leaves) * (1 if isinstance(node, Name) else 1.2)
 
     return sum(map(of, expressions))

@@ -13,7 +13,7 @@ from xaikit.whitebox.island import Island, make_sample
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.linear import fit_linear
 from xaikit.whitebox.links import weighted_sum
-from xaikit.whitebox.prices import price
+from xaikit.whitebox.prices import LAW_LENIENCE, price
 from xaikit.whitebox.thresholds import MAX_RULES, RuleList, bands, negated, pruned, rule_list, settled
 
 FIRST_ERAS = (Era(128, (2000, 4000, 8000)), Era(256, (8000, 16000)))
@@ -203,7 +203,9 @@ class RuleSearch:
         is_exact = not rules.wrong and rules.price < 0.6 * search.found[0].nats
         is_lawlike = rules.wrong < _LAWLIKE * len(self._problem)
         traits = {"has_cuts": search.is_default, "is_lawlike": is_lawlike, "is_exact": is_exact}
-        search.found.append(Candidate(rules.head, rules.nats, rules.price, 0.0, (), **traits))
+        search.found.append(
+            Candidate(rules.head, rules.nats, rules.price, LAW_LENIENCE * rules.price, (), **traits)
+        )
 
 
 def _purity(rules: RuleList, place: int) -> float:

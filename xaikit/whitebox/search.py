@@ -22,6 +22,7 @@ from xaikit.whitebox.effort import Candidate, Mapper, OutOfTime, Search
 from xaikit.whitebox.island import load_kernels
 from xaikit.whitebox.knowledge import Knowledge, load_knowledge
 from xaikit.whitebox.language import bind
+from xaikit.whitebox.misfit import CLOSE
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.problem import Problem, Task, pose
 from xaikit.whitebox.sums import SumSearch
@@ -129,8 +130,8 @@ def _run(search: Search, progress: Progress) -> None:
     progress(_STAGE, 0.3)
     if not (search.problem.classes and search.language.is_logical):
         SumSearch(search).run()
-    best = min(search.found, key=lambda candidate: candidate.predictive_cost(1.0))
-    if isinstance(exact, laws.LawSearch) and best.terms and best.is_lawlike:
+    best = min(search.found, key=Candidate.lenient_cost)
+    if isinstance(exact, laws.LawSearch) and best.terms and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
     progress(_STAGE, 0.6)
     exact.run(kind.LATER_ERAS[:1])
@@ -141,7 +142,7 @@ def _run(search: Search, progress: Progress) -> None:
         exact.run(kind.LATER_ERAS[turn == 0 :])
         # A long formula that fits closely is most likely an approximation of a law still to be found.
         best = min(search.found, key=Candidate.cost)
-        if search.problem.classes or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
+        if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
             return
 
 

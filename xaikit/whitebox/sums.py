@@ -14,16 +14,14 @@ from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.linear import LinearFit, fit_linear
 from xaikit.whitebox.misfit import LAWLIKE, plain_misfit
 from xaikit.whitebox.parts import Formula, Head, Scores
-from xaikit.whitebox.prices import EFFECTIVE_ROWS, price
+from xaikit.whitebox.prices import EFFECTIVE_ROWS, name_price, price
 from xaikit.whitebox.problem import Problem
 
 MAX_TERMS = 8
-THRIFT = 0.4
-"""A sum is meant to predict, not to be true, so it pays only this share of its price."""
 
 _ROWS = 1500
 _BIRTHS = 5000
-_MAX_LEVERAGE = 0.3  # of a term's variance on a single row
+_MAX_LEVERAGE = 0.2  # of a term's variance on a single row
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class _Sum:
 
     @property
     def cost(self) -> float:
-        return self.nats + THRIFT * self.price
+        return self.nats + self.price
 
 
 class SumSearch:
@@ -71,7 +69,7 @@ class SumSearch:
                 sample,
                 search.seed(),
                 size_price=1 / len(rows),
-                max_size=9,
+                max_size=9 if len(rows) < 1000 else 13,
                 places=8,
             )
             for genome in self._elite[-40:]:
@@ -84,7 +82,7 @@ class SumSearch:
                 self._elite.append(genome.copy())
                 term = self._tidy(island.express(genome).expression)
                 if term not in base.terms and self._is_sound(term):
-                    offers[term] = THRIFT * self._price((term,)) - self._gain(term, basis)
+                    offers[term] = self._price((term,)) - self._gain(term, basis)
         best = sorted(offers, key=offers.__getitem__)[: 3 if self._problem.classes else 1]
         return min([base, *(self._fitted((*base.terms, term), base) for term in best)], key=lambda s: s.cost)
 
@@ -115,11 +113,10 @@ class SumSearch:
         return float((products[:, 0] ** 2 / novel).sum()) / 2 * min(1, EFFECTIVE_ROWS / len(self._problem))
 
     def _price(self, terms: tuple[Expression, ...]) -> float:
-        weights = len(terms) * max(1, len(self._problem.classes) - 1)
-        return (
-            price(terms, self._problem.leaf_count)
-            + weights * math.log(min(len(self._problem), EFFECTIVE_ROWS)) / 2
-        )
+        """A sum is meant to predict, so a plain column comes cheap. What is built around it pays in full."""
+        leaves = self._problem.leaf_count
+        plain = max(1.2, 0.6 * math.log(leaves + 1)) + 0.3 * max(0, len(self._problem.classes) - 2)
+        return sum(price([term], leaves) - name_price(leaves) + plain for term in terms)
 
     def _fitted(self, terms: tuple[Expression, ...], near: _Sum | None = None) -> _Sum:
         start = near.fit.weights if near and terms[:-1] == near.terms else None
@@ -129,8 +126,10 @@ class SumSearch:
     def _keep(self, total: _Sum) -> _Sum:
         head = sum_head(total.terms, total.fit, self._problem)
         full = price(head.expressions, self._problem.leaf_count)
-        is_lawlike = not self._problem.classes and math.exp(total.fit.nats) < LAWLIKE * self._problem.y.std()
-        found = Candidate(head, total.nats, full, full - total.price, total.terms, is_lawlike=is_lawlike)
+        share = 1.0 if self._problem.classes else math.exp(total.fit.nats) / float(self._problem.y.std())
+        found = Candidate(
+            head, total.nats, full, total.price, total.terms, is_lawlike=share < LAWLIKE, share=share
+        )
         self._search.found.append(found)
         return total
 
