@@ -49,6 +49,7 @@ def read(tmp_path):
         CLEAN.replace("\n", ",\r\n"),
         CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
         "Survey, second round\n\n" + CLEAN,
+        CLEAN.replace("day\n", "day\n-,---,,-\n"),
         "Survey;;;\n" + GERMAN,
         CLEAN.replace(",,", ",n/a,"),
         CLEAN.replace("\nsmall,12", "\nSMALL,12"),

@@ -197,7 +197,7 @@ def _flags_dates_or_labels(column: _Column, gaps: set[str]) -> pd.Series:
         return flags if flags.hasnans else flags.astype(bool)
     if len(values) and (dates := _dates(column, values)) is not None:
         return column.rows(dates)
-    labels = _normalized(column.texts[~column.texts.isin(gaps)], "NFC")
+    labels = _normalized(column.texts[~column.texts.isin(gaps)], "NFC").str.replace("\xa0", " ")
     return column.rows(_one_spelling(labels, column.counts()))
 
 

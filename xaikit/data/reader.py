@@ -96,6 +96,9 @@ def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
     used = np.zeros(len(grid.lines), dtype=bool)
     for text in columns.values():
         used |= text.is_valid().to_numpy()
+    # Dashes right below the header are a rule, or a row of units for columns that have none.
+    if len(columns) > 1 and used[:1].any():
+        used[0] = any((text[0].as_py() or "").strip("-") for text in columns.values())
     if not used.any():
         raise XaikitError("the table has no rows below its header")
     if not used.all():
