@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
 from xaikit.errors import XaikitError
 from xaikit.whitebox import discover, to_sympy
@@ -79,3 +80,9 @@ def test_a_grammar_may_test_categories_and_solve_cuts(search):
 def test_a_bad_grammar_is_refused_at_its_line(search, text, message):
     with pytest.raises(XaikitError, match=message):
         search(text)
+
+
+def test_the_logical_grammar_gives_a_rule_for_each_of_three_classes():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    model = discover(X, y.to_numpy(), task="classification", grammar="logical").model
+    assert (model.predict(X) != y).sum() <= 8  # as many as the paper's rule for versicolor

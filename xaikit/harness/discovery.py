@@ -9,6 +9,7 @@ import numpy as np
 
 from xaikit import __version__
 from xaikit.data.table import Table
+from xaikit.harness.arguments import check_numbers
 from xaikit.progress import Progress, silent
 from xaikit.whitebox import WhiteBox, bootstrap_score, discover, exceptions, summarise
 from xaikit.whitebox.search import JUDGING_ROWS
@@ -30,6 +31,7 @@ def discover_table(
     A large table can spare its held-out rows. A small one cannot, so its model is sought on all rows, and
     the score is that of a second search that never saw the held-out ones.
     """
+    check_numbers(seed, jobs=jobs)
     search = partial(
         discover,
         task=table.task,

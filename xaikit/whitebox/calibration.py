@@ -88,7 +88,8 @@ def _best_rounding(value: float, error: float, strict: bool) -> tuple[float, flo
         errors_away = min(abs(rounded - value) / (error + 1e-300), 1e100)
         return errors_away**2 / 2 - saving * (1.0 if strict else 0.03)
 
-    return min((cost(rounded), rounded) for rounded in roundings(value, special=strict))
+    special = strict and error < 0.003 * abs(value)  # a vague number is near some multiple of π by chance
+    return min((cost(rounded), rounded) for rounded in roundings(value, special=special))
 
 
 def _judged(expression: Expression, problem: Problem) -> Calibrated:

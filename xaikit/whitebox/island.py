@@ -1,5 +1,6 @@
 """One population evolving under one form, and the expressions that its genomes stand for."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -83,9 +84,11 @@ class Island:
             pending=np.zeros(4 * at.MAX_STEPS, np.int64),
         )
         self._work = _scratch(len(sample.target))
+        self._in_use = threading.RLock()  # after Ctrl-C, a thread may still be breeding while it is read
 
     def evolve(self, births: float) -> "Island":
-        self.births += self._call(max(1, int(births * self._pace)))
+        with self._in_use:
+            self.births += self._call(max(1, int(births * self._pace)))
         return self
 
     @property
@@ -107,11 +110,15 @@ class Island:
 
     def adopt(self, genome: np.ndarray) -> int:
         """Score a genome of the same rule, and keep it if it earns a place. Returns its number of steps."""
-        self._population.nursery[0] = genome
-        return self._call(0)
+        with self._in_use:
+            self._population.nursery[0] = genome
+            return self._call(0)
 
     def express(self, genome: np.ndarray) -> Individual:
-        steps = self.adopt(genome)
+        with self._in_use:
+            return self._decoded(self.adopt(genome))
+
+    def _decoded(self, steps: int) -> Individual:
         program, tuned = self._program, self._population.nursery[0]
         stack: list[Expression] = []
         for op, argument, codon in zip(program.op[:steps], program.argument, program.codon, strict=False):

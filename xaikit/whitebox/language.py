@@ -19,7 +19,6 @@ OPCODES = {
     **{"^": at.POW, "min": at.MIN, "max": at.MAX, "<": at.LT, "<=": at.LE, ">": at.GT, ">=": at.GE},
     **{"==": at.EQ, "!=": at.NE, "and": at.AND, "or": at.OR},
 }
-_STATISTICS = {"mean": np.mean, "sd": lambda values: np.std(values, ddof=1), "min": np.min, "max": np.max}
 
 _Symbol = tuple[int, float | str]  # an operation with its column or value, or RULE with a rule's name
 _Production = tuple[_Symbol, ...]
@@ -112,7 +111,7 @@ class _Binder:
                 yield self.leaf(node)
             case Apply(op, (Name(name),)) if is_statistic(node):
                 self._check(name, numeric=True)
-                yield at.LITERAL, float(_STATISTICS[op](self._problem.columns.numbers(name)))  # type: ignore[operator]
+                yield at.LITERAL, _statistic(op, self._problem.columns.numbers(name))
             case Apply("^", (base, Number(2))):
                 yield from self._postfix(base)
                 yield at.SQUARE, 0.0
@@ -126,6 +125,15 @@ class _Binder:
             raise unknown_name("column", name, self._problem.names)
         if numeric and name in self._problem.categorical:
             raise XaikitError(f'{name!r} holds categories; compare it with one, as in {name} == "..."')
+
+
+def _statistic(op: str, values: np.ndarray) -> float:
+    """A mean or a standard deviation is rounded to about a thousandth of the spread."""
+    if op in ("min", "max"):
+        return float(values.min() if op == "min" else values.max())
+    spread = float(values.std(ddof=1))
+    value = spread if op == "sd" else float(values.mean())
+    return round(value, 2 - math.floor(math.log10(spread))) if 0 < spread < math.inf else value
 
 
 def _reads_a_column(node: Apply) -> bool:

@@ -87,7 +87,7 @@ class LawSearch:
         island.evolve(300 + island.births // 5)
         genome = next(genome for _, loss, genome in island.front() if loss <= goal + 1e-6)
         law = self.consider(self._quotient.formula(island.form, island.express(genome)))
-        if law is None or not law.is_exact:
+        if law is None or not (law.is_exact and self._search.is_solved()):
             return False
         read = [node for node in walk(law.head.expressions[0]) if isinstance(node, Name)]
         everywhere = misfit(self._problem.y, self._problem.columns.of(law.head.expressions[0])).weights.all()

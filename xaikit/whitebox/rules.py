@@ -113,7 +113,7 @@ class RuleSearch:
             if island.form == at.SPLIT:
                 rules = self._followed_by((), expression)
                 self._conditions.append(self._polished(rules, individual.has_cuts))
-                self._keep(self._conditions[-1])
+                self._keep(self._affirmed(self._conditions[-1], individual.has_cuts))
                 continue
             if island.form == at.LOGISTIC:
                 expression = self._boundary(operands(expression, "+", "-"), self._singled_out[island])
@@ -182,13 +182,14 @@ class RuleSearch:
         return max(options, key=lambda option: _purity(option, len(earlier)))
 
     def _polished(self, rules: RuleList, has_cuts: bool) -> RuleList:
-        problem = self._problem
-        rules = pruned(settled(rules, problem) if has_cuts else rules, problem, settle=has_cuts)
-        if [rule.outcome for rule in rules.head.rules] == [0, 1]:  # say when the answer is "yes", or 1
-            turned = rule_list([negated(rules.head.expressions[0])], problem)
-            turned = settled(turned, problem) if has_cuts else turned
-            return turned if turned.cost < rules.cost + 2 else rules
-        return rules
+        return pruned(settled(rules, self._problem) if has_cuts else rules, self._problem, settle=has_cuts)
+
+    def _affirmed(self, rules: RuleList, has_cuts: bool) -> RuleList:
+        """A lone rule for two classes reads best if it says when the answer is the later: "yes", or 1."""
+        if len(self._problem.classes) > 2 or [rule.outcome for rule in rules.head.rules] != [0, 1]:
+            return rules
+        turned = self._polished(rule_list([negated(rules.head.expressions[0])], self._problem), has_cuts)
+        return turned if turned.cost < rules.cost + 2 else rules
 
     def _tidy(self, node: Expression) -> Expression:
         if isinstance(node, Apply) and node.op == "not":

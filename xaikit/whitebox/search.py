@@ -72,7 +72,7 @@ def discover(
     The budget is a number of formulas, scaled by `effort`, so one seed gives one model for any `jobs`.
     `time_limit`, in seconds, and Ctrl-C stop the search early and keep the best model so far.
     """
-    if not effort > 0 or not (time_limit is None or time_limit > 0):
+    if not 0 < effort < math.inf or not (time_limit is None or time_limit > 0):
         raise XaikitError("the time limit and the effort must be above 0")
     known = Knowledge() if knowledge is None else load_knowledge(knowledge, list(X.columns))
     if any(miv.name == target for miv in known.mivs):
