@@ -41,6 +41,7 @@ def test_an_excluded_column_is_not_read(search):
         ('[mivs]\ny = "b"', "has the name of the target"),
         ('[mivs]\nm = "b"\nexclude = ["a"]', r"above \[mivs\]"),
         ("pieces = [1]", "list of texts"),
+        ("# nothing", "is empty"),
         ("[mivs", "known.toml"),
     ],
 )

@@ -99,7 +99,7 @@ def front(box: Data) -> Figure:
             if point["chosen"]:
                 place = point["complexity"], point["error"]
                 axes.plot(*place, "*", color=COLOURS[5], markersize=14, label="chosen", clip_on=False)
-                axes.legend(frameon=False)
+                figure.legend(loc="outside upper right", frameon=False, borderpad=0)
         axes.set(xlabel="complexity", ylabel=error_name(box), ylim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure
@@ -114,6 +114,8 @@ def rows_on_axis(box: Data, axis: Data) -> Figure:
     values = np.array(axis["values"], dtype=float)
     actual = np.array(box["points"]["actual"], dtype=float)
     broken, classes = np.array(box["points"]["is_exception"]), box["classes"][:_CLASSES_DRAWN]
+    if not classes:  # a wild prediction is drawn at the edge, so that it does not squeeze the rest
+        values = values.clip(actual.min() - np.ptp(actual) / 3, actual.max() + np.ptp(actual) / 3)
     heights = actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(actual)) * bool(classes)
     with chart(1.2 + 0.42 * len(classes) if classes else 3.4) as (figure, axes):
         axes.plot(values[~broken], heights[~broken], ".", color=COLOURS[1], alpha=0.55, markeredgewidth=0)

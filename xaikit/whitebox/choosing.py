@@ -25,7 +25,7 @@ _FRONT_ROWS = 20_000
 class FrontModel:
     model: WhiteBox
     error: float
-    """On the rows given to the search: the share that is wrong, or 1 - R²."""
+    """On the training rows: the share wrong, or 1 - R² without the chosen law's exceptions."""
 
     @property
     def complexity(self) -> int:
@@ -112,6 +112,8 @@ def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
 def pareto_front(found: Sequence[Candidate], chosen: WhiteBox, problem: Problem) -> tuple[FrontModel, ...]:
     """The chosen model is always on it."""
     rows = _spread_rows(problem, _FRONT_ROWS)
+    if isinstance(chosen.head, Formula):  # else a few bad rows would rank a true law below the constant
+        rows = rows[misfit(problem.y[rows], chosen.predict(problem.table.take(rows))).weights > 0]
     table, y = problem.table.take(rows), problem.y[rows]
 
     def placed(model: WhiteBox) -> FrontModel:

@@ -49,8 +49,10 @@ class Dependency:
 
 
 def bootstrap_score(model: WhiteBox, X: pd.DataFrame, y: np.ndarray, *, seed: int = 0) -> Interval:
-    """Accuracy or R²."""
+    """Accuracy or R². With no wrong row, resampling shows no spread, so the interval is binomial."""
     share = _loss_share(_losses(model, X, y), model, y, seed)
+    if model.classes and share.value == 0:
+        return Interval(1.0, 0.025 ** (1 / len(y)), 1.0)
     return Interval(1 - share.value, 1 - share.high, 1 - share.low)
 
 

@@ -52,6 +52,8 @@ def ordered_mivs(formulas: dict[str, Expression]) -> tuple[Miv, ...]:
 
 
 def _knowledge(document: dict[str, Any], columns: Collection[str]) -> Knowledge:
+    if not document:
+        raise XaikitError(f"the file is empty; it may hold {', '.join(_KEYS)}")
     for key in document:
         if key not in _KEYS:
             raise unknown_name("key", key, _KEYS)
