@@ -92,7 +92,7 @@ def noise(_):
         rows, columns = ((50, 5), (200, 10), (1000, 20), (300, 50), (100, 3))[seed % 5]
         X = pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x")
         y, task = (
-            (random.normal(size=rows), "regression")
+            (random.normal(size=rows) ** (seed % 4), "regression")  # cubed, it has heavy tails
             if seed % 2
             else (random.integers(2 + seed % 4 // 2, size=rows), "classification")
         )

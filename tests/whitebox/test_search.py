@@ -136,3 +136,17 @@ def test_a_table_with_nothing_to_learn_gives_a_constant(X, y, task):
 def test_a_bad_target_is_refused(y, task, message):
     with pytest.raises(XaikitError, match=message):
         discover(pd.DataFrame({"a": [1, 2, 3]}), np.array(y), task=task)
+
+
+def test_a_rare_second_regime_is_explained_rather_than_called_bad_rows(uniform):
+    X = uniform("abc", 600).assign(kind=["member", *"uvwxy" * 3] * 37 + ["u"] * 8)
+    y = (X.a * X.b - 2 * X.c * (X.kind == "member")).to_numpy()
+    found = discover(X, y, task="regression")
+    assert found.is_exact
+    np.testing.assert_allclose(found.model.predict(X), y)
+
+
+def test_a_target_that_is_mostly_zero_is_not_taken_for_a_law(uniform):
+    random = np.random.default_rng(0)
+    y = np.where(random.random(400) < 0.1, random.exponential(5, 400), 0)
+    assert discover(uniform("abcdefgh", 400), y, task="regression").model.inputs == ()

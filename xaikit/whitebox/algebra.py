@@ -20,6 +20,7 @@ from xaikit.whitebox.expression import (
     Name,
     Number,
     apply,
+    is_condition,
     operands,
     size,
     walk,
@@ -169,15 +170,14 @@ class Algebra:
             match monomial:
                 case ((Apply("log", (inner,)), 1),) if monomial in rest:
                     total = self.times(total, self.power(self.sum_of(inner), rest.pop(monomial)))
-                case (
-                    (Name() as name, 1),
-                    (Apply("log", (inner,)), 1),
-                ):  # with k*name, if any: (e^k*inner)^name
+                case ((flag, 1),) if is_condition(flag):
+                    jump = _constant("exp", rest.pop(monomial)) - 1
+                    total = self.times(total, {(): 1.0, monomial: jump})
+                case ((Name() as name, 1), (Apply("log", (inner,)), 1)):
+                    # exp(name*log(inner) + k*name) is (e^k*inner)^name
                     scale = _constant("exp", rest.pop(((name, 1.0),), 0.0) / coefficient)
-                    exponent: Sum = {((name, 1.0),): rest.pop(monomial)}
-                    total = self.times(
-                        total, self._call("^", [added({}, self.sum_of(inner), scale), exponent])
-                    )
+                    base = added({}, self.sum_of(inner), scale)
+                    total = self.times(total, self._call("^", [base, {((name, 1.0),): rest.pop(monomial)}]))
         return self.times(total, {((apply("exp", self.write(rest)), 1.0),): 1.0}) if rest else total
 
     def _call(self, op: str, args: list[Sum]) -> Sum:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from xaikit.whitebox.effort import Candidate
 from xaikit.whitebox.expression import Number
@@ -44,10 +45,12 @@ def constant(problem: Problem) -> Candidate:
     return Candidate(Formula(Number(value)), nats, 0.0, 0.0)
 
 
-def choose(found: Sequence[Candidate]) -> Candidate:
+def choose(found: Sequence[Candidate], problem: Problem) -> Candidate:
     """The first is the constant. It stays unless some model pays its full price, which chance cannot do."""
+    if not problem.classes:
+        found = [found[0], *(c for c in found[1:] if c.is_exact or _orders_the_rows(c, problem))]
     cheapest = min(found, key=Candidate.cost)
-    if cheapest.is_exact or (cheapest.is_lawlike and isinstance(cheapest.head, Formula)):
+    if cheapest.is_exact or (cheapest.is_lawlike and not problem.classes):
         return cheapest
     sums = [candidate for candidate in found if candidate.terms]
     if cheapest is found[0] and all(
@@ -56,6 +59,15 @@ def choose(found: Sequence[Candidate]) -> Candidate:
         return cheapest
     law = min((candidate for candidate in found if not candidate.terms), key=Candidate.cost)
     return min([law, *sums], key=Candidate.lenient_cost)
+
+
+def _orders_the_rows(candidate: Candidate, problem: Problem) -> bool:
+    """Whether it earns half its price on ranks too: in skewed noise, squares reward hitting one spike."""
+    fit = problem.columns.of(candidate.head.expressions[0])
+    ranks = pd.DataFrame({"fit": fit, "y": problem.y}).rank(na_option="bottom").to_numpy()
+    agreement = np.clip(np.nan_to_num(np.corrcoef(ranks.T)[0, 1]), 0, 0.999999)
+    nats = -min(len(problem), EFFECTIVE_ROWS) / 2 * np.log1p(-(agreement**2))
+    return bool(nats > (candidate.lenient_price + _TERM_EVIDENCE) / 2)
 
 
 def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -> Candidate:

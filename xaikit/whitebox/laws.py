@@ -37,7 +37,7 @@ class LawSearch:
         self._search, self._problem = search, search.problem
         self._quotient = Quotient(self._problem)
         self._precision = _precision(self._problem.y)
-        self._trusted = _fullest_rows(search)
+        self._full = self._trusted = _fullest_rows(search)
         self._tried: set[Expression] = set()
         self._best = math.inf
         self._relative = False
@@ -90,8 +90,7 @@ class LawSearch:
         if law is None or not (law.is_exact and self._search.is_solved()):
             return False
         read = [node for node in walk(law.head.expressions[0]) if isinstance(node, Name)]
-        everywhere = misfit(self._problem.y, self._problem.columns.of(law.head.expressions[0])).weights.all()
-        return bool(everywhere) and len(read) <= len(set(read)) + 1
+        return len(read) <= len(set(read)) + 1
 
     def _harvest(self, islands: list[Island]) -> None:
         """Judge each island's front on all rows, and calibrate the most promising."""
@@ -118,8 +117,9 @@ class LawSearch:
             return None
         cost = price([law.expression], problem.leaf_count) * (1 + _FEW_ROWS / len(problem))
         # Within the target's own rounding, a long formula may be a mere approximation.
-        tolerance = self._precision if cost < _SHORT_PRICE and miss.weights.all() else _TIGHT
-        holds = miss.share <= tolerance and np.mean(miss.weights > 0) > 0.85
+        tolerance = self._precision if cost < _SHORT_PRICE else _TIGHT
+        is_gap = np.any([problem.columns.missing(name) for name in names(law.expression)], axis=0)
+        holds = miss.share <= tolerance and ((miss.weights > 0) | is_gap).all()
         is_exact = holds and law.cost < self._search.found[0].cost()
         nats = min(len(problem), EFFECTIVE_ROWS) * miss.nats
         head = Formula(spelled(law.expression))
@@ -136,7 +136,9 @@ class LawSearch:
         )
         if law.cost < self._best and miss.is_lawlike:  # later islands learn which rows to trust, and how far
             self._best = law.cost
-            self._trusted = np.flatnonzero(miss.weights[: self._search.seen])
+            # Once all but the exceptions are explained, they are what is left to explain.
+            usual = np.flatnonzero(miss.weights[: self._search.seen])
+            self._trusted = self._full if miss.share <= tolerance else usual
             self._relative = bool(np.ptp(miss.weights[miss.weights > 0]) > 0)
         return self._search.found[-1]
 

@@ -36,7 +36,8 @@ def plain_misfit(y: np.ndarray, fit: np.ndarray) -> Misfit:
 def misfit(y: np.ndarray, fit: np.ndarray) -> Misfit:
     """A law may also have noise in proportion to its value, and a few rows that break it."""
     best = plain_misfit(y, fit)
-    if best.share <= EXACT:
+    # Where most rows share one value, such as 0, predicting it well proves no law.
+    if best.share <= EXACT or _quantile(y, 0.25) == _quantile(y, 0.75):
         return best
     with np.errstate(all="ignore"):
         residuals = np.abs(y - fit)

@@ -27,7 +27,9 @@ def with_mivs(
     head = head.rewritten(lambda e: _with_known(e, known))
     formulas = {miv.name: miv.expression for miv in known}
     own: list[Expression] = []
-    wanted = [_with_known(term, known) for term in terms if len(names(term)) > 1]
+    wanted = [
+        _with_known(term, known) for term in terms if len(names(term)) > 1 and term not in head.expressions
+    ]
     while part := _next_part(head, own, wanted):
         placeholder = {part: Name(f"\0{len(own)}")}
         head = head.rewritten(lambda e, named=placeholder: substitute(e, named))  # type: ignore[misc]

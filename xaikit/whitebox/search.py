@@ -38,7 +38,7 @@ _STAGE = "Evolving a white box"
 class Discovery:
     model: WhiteBox
     is_exact: bool
-    """Whether the model is a law that holds to rounding, on all rows but a few exceptions."""
+    """Whether the model is a law that holds to rounding on every row that it was judged on."""
     seconds: float
     """Without compiling."""
     stopped: str | None
@@ -101,7 +101,7 @@ def discover(
                 _run(search, progress)
         except (OutOfTime, KeyboardInterrupt) as stop:
             stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
-    chosen = choose(search.found)
+    chosen = choose(search.found, judging)
     if len(whole) > len(judging):
         chosen = on_all_rows(chosen, search.found, whole)
     model = assemble(chosen, whole)
@@ -130,8 +130,8 @@ def _run(search: Search, progress: Progress) -> None:
     progress(_STAGE, 0.3)
     if not (search.problem.classes and search.language.is_logical):
         SumSearch(search).run()
-    best = min(search.found, key=Candidate.lenient_cost)
-    if isinstance(exact, laws.LawSearch) and best.terms and best.share < CLOSE:
+    best = min((found for found in search.found if found.terms), key=Candidate.lenient_cost, default=None)
+    if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
     progress(_STAGE, 0.6)
     exact.run(kind.LATER_ERAS[:1])

@@ -8,7 +8,7 @@ import numpy as np
 from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.calibration import numbers, round_jointly, with_numbers
 from xaikit.whitebox.effort import Candidate, Search
-from xaikit.whitebox.expression import Expression, Number, apply, size
+from xaikit.whitebox.expression import Apply, Expression, Number, apply, operands, size
 from xaikit.whitebox.island import Island, make_sample
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.linear import LinearFit, fit_linear
@@ -36,6 +36,10 @@ class _Sum:
         return self.nats + self.price
 
 
+def _cost(total: _Sum) -> float:
+    return total.cost
+
+
 class SumSearch:
     def __init__(self, search: Search) -> None:
         self._search, self._problem = search, search.problem
@@ -51,7 +55,8 @@ class SumSearch:
                 current = self._keep(longer)
             for term in current.terms:  # an early choice may not suit the later ones
                 others = self._fitted(tuple(t for t in current.terms if t != term), current)
-                if (better := self._longer(others)).cost < current.cost - 0.01:
+                better = min(self._longer(others), self._split(term, others), key=_cost)
+                if better.cost < current.cost - 0.01:
                     current = self._keep(better)
 
     def _longer(self, base: _Sum) -> _Sum:
@@ -84,7 +89,13 @@ class SumSearch:
                 if term not in base.terms and self._is_sound(term):
                     offers[term] = self._price((term,)) - self._gain(term, basis)
         best = sorted(offers, key=offers.__getitem__)[: 3 if self._problem.classes else 1]
-        return min([base, *(self._fitted((*base.terms, term), base) for term in best)], key=lambda s: s.cost)
+        return min([base, *(self._fitted((*base.terms, term), base) for term in best)], key=_cost)
+
+    def _split(self, term: Expression, others: _Sum) -> _Sum:
+        """With a term such as a - 2*b replaced by its parts, each with its own weight."""
+        parts = [_without_weight(part) for part in operands(term, "+", "-")]
+        terms = tuple(dict.fromkeys([*others.terms, *filter(self._is_sound, parts)]))
+        return self._fitted(terms) if len(parts) > 1 and len(terms) <= MAX_TERMS else others
 
     def _tidy(self, term: Expression) -> Expression:
         """Simplified, and with its cuts rounded while it stays nearly the same."""
@@ -132,6 +143,13 @@ class SumSearch:
         )
         self._search.found.append(found)
         return total
+
+
+def _without_weight(term: Expression) -> Expression:
+    match term:
+        case Apply("*", (Number(), rest)):
+            return rest
+    return term
 
 
 def sum_head(terms: tuple[Expression, ...], fit: LinearFit, problem: Problem) -> Head:
