@@ -109,8 +109,7 @@ def test_every_backbone_of_the_paper_does_a_training_step(backbone, handful, tmp
 def test_a_killed_run_resumes_to_the_same_weights(handful, tmp_path):
     options = {"epochs": 40, "batch_size": 16}
     train(handful, **options, out=tmp_path / "whole")
-    threads = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    with subprocess.Popen(command(handful, tmp_path / "killed", 40), env=threads) as process:
+    with subprocess.Popen(command(handful, tmp_path / "killed", 40)) as process:
         while process.poll() is None and not list(tmp_path.glob("killed/resume-*")):
             time.sleep(0.005)
         process.kill()

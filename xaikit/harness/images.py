@@ -19,8 +19,9 @@ from xaikit.harness.pairs import agreement_records
 from xaikit.harness.trials import explanation_records, run, run_trials
 from xaikit.interface import Explainer, Explanation
 from xaikit.models.image_model import ImageModel
-from xaikit.models.torch_module import using_threads
 from xaikit.registry import Registry
+from xaikit.tenet.hardware import using_threads
+from xaikit.tenet.network import TENet
 
 
 def compare_on_images(
@@ -40,7 +41,8 @@ def compare_on_images(
             subject = image_subject.of_dataset(X, model, rows, setting, learns=learns)
         else:
             subject = image_subject.of_own(model, X, y, rows, setting)
-        case = subject.case
+    case = subject.case
+    with using_threads(_threads(case.model.source, setting)):
         trials, failed_explainers = run_trials(case, explainers)
         agreement, failed_metrics = agreement_records(trials, registry)
         white_box = None if subject.held_out is None else white_box_record(case, trials, subject.held_out)
@@ -69,7 +71,7 @@ def explain_images(
     model, explainer = as_model(model), for_images(explainer)
     images = as_images(given, model)
     behind = images if background is None else as_images(background, model)
-    with using_threads(setting.jobs):
+    with using_threads(_threads(model, setting)):
         case = setting.case(model, images, behind)
         assert isinstance(case.model, ImageModel)
         if isinstance(explainer, ImageEvolution) and case.model.words and background is not None:
@@ -77,6 +79,10 @@ def explain_images(
             predicted = outputs[:, : len(case.model.classes)] > 0.5
             case = replace(case, training=word_table(case.model, outputs, predicted))
         return replace(run(explainer, case), regions=case.regions)
+
+
+def _threads(model: Any, setting: ImageSetting) -> int | None:
+    return (model.threads if isinstance(model, TENet) else None) or setting.jobs
 
 
 def _dataset_record(subject: ImageSubject) -> dict[str, Any]:

@@ -79,16 +79,6 @@ def as_array(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().cpu().double().numpy()
 
 
-@contextmanager
-def using_threads(jobs: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(jobs or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-
-
 def _last_operation(tensor: torch.Tensor) -> str:
     step = tensor.grad_fn
     while step is not None and step.name().startswith(("View", "Squeeze", "Unsqueeze", "Reshape")):

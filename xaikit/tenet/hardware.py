@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import distributed
 
 Item = TypeVar("Item")
@@ -27,6 +28,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device, *, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    """Threads for torch. NumPy gets one meanwhile, as its idle threads would spin on torch's cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,9 @@ class TENet(nn.Module):
         width = self.backbone.width + design.prototypes
         self.classification_head = nn.Linear(width, len(design.classes))
         self.caption_head = nn.Linear(width, len(design.words))
+        # A tiny backbone loses more than it gains from bfloat16, and from a second thread.
         self.mixed = design.backbone != TINY
-        """Whether the backbone may run in bfloat16, which costs a tiny one more than it saves."""
+        self.threads = 1 if design.backbone == TINY else None
 
     @property
     def device(self) -> torch.device:

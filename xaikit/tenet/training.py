@@ -19,7 +19,7 @@ from xaikit.progress import Progress, silent
 from xaikit.tenet.checkpoint import FILE_NAME, load_network, save_network
 from xaikit.tenet.features import ALONE, FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.finetune import finetune
-from xaikit.tenet.hardware import Team, best_device, joined_team
+from xaikit.tenet.hardware import Team, best_device, joined_team, using_threads
 from xaikit.tenet.heads import fit_heads
 from xaikit.tenet.network import Design, TENet
 from xaikit.tenet.recipe import Recipe
@@ -127,9 +127,16 @@ def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress:
         torch.manual_seed(recipe.seed)
         network = TENet(design, pretrained=recipe.pretrained).to(best_device()).eval()
         if recipe.full:
-            finetune(
-                network, images.training, labels, recipe, state_file=state_file, team=team, progress=progress
-            )
+            with using_threads(network.threads):
+                finetune(
+                    network,
+                    images.training,
+                    labels,
+                    recipe,
+                    state_file=state_file,
+                    team=team,
+                    progress=progress,
+                )
         else:
             store = FeatureStore(network, images.training)
             store.learn_prototypes(team, progress)
