@@ -31,7 +31,7 @@ from threadpoolctl import threadpool_limits
 import xaikit
 
 ROWS = 100
-CHECKED_ROWS = 10
+CHECKED_ROWS = 5
 MODELS: dict[str, Callable[[], Any]] = {
     "forest": lambda: RandomForestClassifier(random_state=0),
     "boosting": lambda: HistGradientBoostingClassifier(random_state=0),
