@@ -1,16 +1,24 @@
 """Rewriting a formula whose range is cut into classes. Only the order of its values matters."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
 
-from xaikit.whitebox.algebra import Algebra, Sum, added, rewritings
+import numpy as np
+
+from xaikit.whitebox.algebra import Algebra, Sum, added, rewritings, shortest
 from xaikit.whitebox.calibration import numbers, with_numbers
-from xaikit.whitebox.expression import Apply, Expression, Number, apply, size, walk
-from xaikit.whitebox.prices import roundings
+from xaikit.whitebox.expression import Apply, Expression, apply, size, walk
+from xaikit.whitebox.linear import fit_linear
+from xaikit.whitebox.links import weighted_sum
+from xaikit.whitebox.prices import price, roundings
 from xaikit.whitebox.problem import Problem
 from xaikit.whitebox.thresholds import RuleList, bands, settled
 
 # Nearby values to try for a number: significant digits, and a factor.
 _STEPS = ((1, 0.8), (1, 1.25), (2, 0.92), (2, 0.96), (2, 1.04), (2, 1.08), (3, 0.985), (3, 1.015))
+_WEIGHT_PRICE = 7.0
 _POLE_PRICE = 12.0  # nats, for dividing by what can be zero when the rules could do without
 
 
@@ -24,6 +32,28 @@ def best_bands_of(formula: Expression, problem: Problem, *, tune: bool) -> RuleL
             shapes.setdefault(cleared, bands(cleared, problem))
     best = shapes[min(shapes, key=lambda e: shapes[e].cost + _POLE_PRICE * _has_pole(e, shapes[e], problem))]
     return settled(best, problem) if best.wrong else best
+
+
+def linear_boundary(terms: list[Expression], singled_out: int, problem: Problem) -> Expression:
+    """The weighted sum that best sets one class apart on all rows, without the terms it can spare."""
+    two_classes = replace(problem, y=1 * (problem.y == singled_out), classes=(0, 1))
+    values = {term: problem.columns.of(term) for term in terms}
+
+    @cache
+    def boundary(kept: tuple[Expression, ...]) -> Expression:
+        fit = fit_linear([values[term] for term in kept], two_classes, ridge=1e-3)
+        return weighted_sum(list(zip(kept, (fit.unscale @ fit.weights[1])[1:].tolist(), strict=True)))
+
+    @cache
+    def cost(kept: tuple[Expression, ...]) -> float:
+        return (
+            bands(boundary(kept), problem).nats + price(kept, problem.leaf_count) + _WEIGHT_PRICE * len(kept)
+        )
+
+    best = tuple(term for term, own in values.items() if (np.abs(own) < 1e100).all() and np.ptp(own) > 0)
+    while len(best) > 1 and cost(fewer := min(combinations(best, len(best) - 1), key=cost)) <= cost(best):
+        best = fewer
+    return boundary(best)
 
 
 def _cost(item: tuple[Expression, RuleList]) -> float:
@@ -101,9 +131,8 @@ def _tuned(formula: Expression, rules: RuleList, problem: Problem) -> tuple[Expr
                 trial = with_numbers(formula, [*values[:place], option, *values[place + 1 :]])
                 if (trial_rules := bands(trial, problem)).cost < rules.cost:
                     formula, rules, values[place] = trial, trial_rules, option
-        shortest = rewritings(formula, problem.is_positive)[0]
-        if size(shortest) < size(formula) and not isinstance(shortest, Number):
-            formula, rules = shortest, bands(shortest, problem)
+        if size(simpler := shortest(formula, problem.is_positive)) < size(formula):
+            formula, rules = simpler, bands(simpler, problem)
         if rules.cost >= before:
             break
     return formula, rules

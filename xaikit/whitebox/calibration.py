@@ -86,7 +86,7 @@ def _best_rounding(value: float, error: float, strict: bool) -> tuple[float, flo
             _TERM_PRICE if rounded == 0 else _FACTOR_PRICE if abs(rounded) == 1 else -number_price(rounded)
         )
         errors_away = min(abs(rounded - value) / (error + 1e-300), 1e100)
-        return errors_away**2 / 2 - saving * (1.0 if strict else 0.03)
+        return errors_away**2 / 2 - saving * (1.0 if strict else 0.01)
 
     special = strict and error < 0.003 * abs(value)  # a vague number is near some multiple of π by chance
     return min((cost(rounded), rounded) for rounded in roundings(value, special=special))

@@ -104,6 +104,11 @@ class Island:
                 record = losses[size]
                 yield int(size), record, self._population.genomes[size, self._population.loss[size].argmin()]
 
+    def best_bargains(self) -> list[tuple[int, np.ndarray]]:
+        """The sizes and genomes of the front, the best for its size first."""
+        ranked = sorted(self.front(), key=lambda best: best[1] * len(self.sample.target) + 2 * best[0])
+        return [(size, genome.copy()) for size, _, genome in ranked]
+
     def smallest(self) -> list[np.ndarray]:
         """Every genome of up to three steps."""
         return list(self._population.genomes[:4][self._population.loss[:4] < np.inf])

@@ -97,8 +97,7 @@ class LawSearch:
         rough: list[tuple[float, int, Expression]] = []
         rows = min(len(self._problem), EFFECTIVE_ROWS)
         for island in islands:
-            front = sorted(island.front(), key=lambda best: best[1] * len(island.sample.target) + 2 * best[0])
-            for size, _, genome in front[:3]:
+            for size, genome in island.best_bargains()[:3]:
                 formula = self._quotient.formula(island.form, island.express(genome))
                 miss = misfit(self._problem.y, self._problem.columns.of(formula))
                 rough.append((min(rows, 300) * miss.nats + 2.5 * size, len(rough), formula))

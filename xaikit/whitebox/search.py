@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -42,9 +42,9 @@ class Discovery:
     seconds: float
     """Without compiling."""
     stopped: str | None
-    """"time" or "interrupt" if the search was cut short, and the model is the best so far."""
-    _problem: Problem
-    _candidates: tuple[Candidate, ...]
+    """If the search was cut short, by "time" or "interrupt", the model is the best so far."""
+    _problem: Problem = field(repr=False)
+    _candidates: tuple[Candidate, ...] = field(repr=False)
 
     @cached_property
     def front(self) -> tuple[FrontModel, ...]:
@@ -139,7 +139,7 @@ def _run(search: Search, progress: Progress) -> None:
         if search.is_solved() or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
             return
         progress(_STAGE, 0.7 + 0.1 * turn)
-        exact.run(kind.LATER_ERAS[turn == 0 :])
+        exact.run(kind.LATER_ERAS if turn else kind.LATER_ERAS[1:])
         # A long formula that fits closely is most likely an approximation of a law still to be found.
         best = min(search.found, key=Candidate.cost)
         if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):

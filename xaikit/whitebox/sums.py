@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.algebra import rewritings
+from xaikit.whitebox.algebra import shortest
 from xaikit.whitebox.calibration import numbers, round_jointly, with_numbers
 from xaikit.whitebox.effort import Candidate, Search
 from xaikit.whitebox.expression import Apply, Expression, Number, apply, operands, size
@@ -107,7 +107,7 @@ class SumSearch:
                 if np.var(problem.columns.of(rounded) - values) <= 0.01 * np.var(values):
                     term = rounded
                     break
-        return min(rewritings(term, problem.is_positive)[0], term, key=size) if size(term) > 2 else term
+        return shortest(term, problem.is_positive)
 
     def _is_sound(self, term: Expression) -> bool:
         values = self._values[term] = self._problem.columns.of(term)

@@ -13,7 +13,6 @@ from xaikit.whitebox.prices import EFFECTIVE_ROWS, digit_count, number_price, pr
 from xaikit.whitebox.problem import Problem
 
 MAX_RULES = 8
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "and": "or", "or": "and"}
 
 
 @dataclass(frozen=True)
@@ -91,30 +90,6 @@ def settled(rules: RuleList, problem: Problem) -> RuleList:
             trial = rule_list([substitute(c, {tests[index]: moved}) for c in rules.head.expressions], problem)
             rules = trial if trial.cost <= rules.cost + 1 else rules
     return rules
-
-
-def pruned(rules: RuleList, problem: Problem, *, settle: bool) -> RuleList:
-    """Drop rules, and either side of an `and` or `or`, for as long as that lowers the cost."""
-    conditions = rules.head.expressions
-    trials = [[*conditions[:i], *conditions[i + 1 :]] for i in range(len(conditions)) if len(conditions) > 1]
-    for node in (node for condition in conditions for node in walk(condition)):
-        if isinstance(node, Apply) and node.op in ("and", "or"):
-            trials += [[substitute(c, {node: side}) for c in conditions] for side in node.args]
-    best = min((rule_list(trial, problem) for trial in trials), key=lambda r: r.cost, default=rules)
-    if best is not rules and settle and best.cost < rules.cost + 30:
-        best = settled(best, problem)
-    return pruned(best, problem, settle=settle) if best.cost < rules.cost else rules
-
-
-def negated(condition: Expression) -> Expression:
-    if isinstance(condition, Apply) and condition.op in _OPPOSITE:
-        args = tuple(map(negated, condition.args)) if condition.op in ("and", "or") else condition.args
-        return Apply(_OPPOSITE[condition.op], args)
-    return (
-        condition.args[0]
-        if isinstance(condition, Apply) and condition.op == "not"
-        else apply("not", condition)
-    )
 
 
 def threshold_tests(expressions: Sequence[Expression]) -> list[Apply]:

@@ -1,6 +1,6 @@
 """How kernels are compiled.
 
-Kernels allocate nothing, so Numba's reference counting is off, which halves both compile and run time.
+Kernels allocate nothing, so Numba's reference counting is off, which saves compile and run time.
 They may reorder sums, which lets loops use SIMD, but NaN and infinity keep their meaning.
 """
 

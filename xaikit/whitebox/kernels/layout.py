@@ -53,11 +53,13 @@ class Sample(NamedTuple):
     classes: np.ndarray  # each row's class
     class_count: int
     n_log_n: np.ndarray
-    basis: np.ndarray  # for TERM: (outputs, 2 + terms, rows): weights, residuals, then orthonormal terms
+    # For TERM, (outputs, 2 + terms, rows): weights, residuals, then the orthonormal terms so far.
+    # For a sum under a link, (1, 2, rows): the weights and the response of its first solve.
+    basis: np.ndarray
 
 
 class Scratch(NamedTuple):
-    stack: np.ndarray  # (MAX_STEPS, rows)
+    stack: np.ndarray  # (MAX_SIZE, rows)
     terms: np.ndarray  # (MAX_TERMS, rows)
     design: np.ndarray  # (MAX_UNKNOWNS + 1, rows)
     vectors: np.ndarray  # (4, rows)
@@ -72,9 +74,9 @@ class Scratch(NamedTuple):
 class Population(NamedTuple):
     """Genomes compete only with others of the same size, so no size crowds out another."""
 
-    genomes: np.ndarray  # (MAX_SIZE + 1, places, MAX_CODONS)
-    loss: np.ndarray  # (MAX_SIZE + 1, places), in nats a row; infinite where the place is empty
+    genomes: np.ndarray  # (sizes, places, MAX_CODONS)
+    loss: np.ndarray  # (sizes, places), in nats a row; infinite where the place is empty
     members: np.ndarray  # the taken places, after their count
     seen: np.ndarray  # hashes of programs already scored
-    random: np.ndarray  # the generator's state
+    random: np.ndarray  # the generator's state, and the number of births so far
     nursery: np.ndarray  # (2, MAX_CODONS): the child, and a graft
