@@ -184,8 +184,9 @@ def test_each_exception_in_a_table_names_its_rule_and_miv():
 def test_an_empty_cell_in_a_table_is_unobserved():
     table = pd.DataFrame([PAPER | {"F": 10, "G": 12}] * 3, dtype=float)
     table.loc[0, "A"] = table.loc[1, "F"] = np.nan
+    table.loc[3] = np.nan
     found = xaikit.diagnose_table("circuit", table)
-    assert ([one.row for one in found.exceptions], found.count) == ([2], 1)
+    assert ([one.row for one in found.exceptions], found.count, found.rows) == ([2], 1, 3)
 
 
 def test_a_regressions_outliers_are_its_exceptions():

@@ -117,6 +117,8 @@ class _Search:
             return True
         if (points := around.all_reaching(free, gaps=True)) is not None:
             return len(points) > 0
+        if self._budget.is_spent:
+            return None
         answer = self._question(free).ask()
         if answer.possible is None and answer.solution is not None:
             return True if around.reaches(self._question(free).point(answer)[None])[0] else None

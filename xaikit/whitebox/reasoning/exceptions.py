@@ -40,6 +40,7 @@ class ExceptionalRow:
 @dataclass(frozen=True)
 class Exceptions:
     rows: int
+    """Those in which something that the model computes was measured."""
     count: int
     """The rows that depart from the model."""
     exceptions: tuple[ExceptionalRow, ...]
@@ -97,7 +98,8 @@ def exceptions_in(
             for source in (measured, points.encoded)
         )
         found.append(ExceptionalRow(table.index[row : row + 1].tolist()[0], seen, predicted, diagnosis))
-    return Exceptions(len(table), len(suspects) - cleared, tuple(found), notes)
+    checked = np.count_nonzero(~np.isnan(list(measured.values())).all(axis=0))
+    return Exceptions(int(checked), len(suspects) - cleared, tuple(found), notes)
 
 
 def _encoded(system: System, table: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -69,7 +69,7 @@ def _at(place: str) -> Iterator[None]:
 
 def _system(document: dict[str, Any]) -> System:
     version = document.get("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if str(version) != str(FORMAT_VERSION):
         raise XaikitError(f"it has format version {version!r}, and this xaikit reads {FORMAT_VERSION}")
     for key in document:
         if key not in _KEYS:
