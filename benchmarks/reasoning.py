@@ -157,7 +157,7 @@ def tables(folder: str) -> None:
 
 
 def dice(folder: str) -> None:
-    """Against DiCE's quickest method, on the same white box and ranges. Each row asks for the next class."""
+    """Against DiCE's default method, on the same white box and ranges. Each row asks for the next class."""
     import dice_ml
     from raiutils.exceptions import UserConfigValidationException
 
