@@ -1,0 +1,148 @@
+"""The commands and the explainers, on tables."""
+
+import time
+from functools import partial
+
+import xaikit
+from features.feature import Feature, Seconds, scaled
+from features.inputs import LAW, SETTINGS, fitted, observations
+
+COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out"
+KERNEL_SHAP_ROWS = 2
+
+
+def compare(folder):
+    options = {
+        "dataset": folder / "table.csv",
+        "target": "y",
+        "rows": SETTINGS[folder.name]["rows"],
+        "jobs": 1,
+    }
+    return lambda: xaikit.compare(**options)
+
+
+def stock_compare(folder):
+    """Only the forest and the two explanations: no white box, checks, ladder or intervals."""
+    from explainers import Job
+
+    forest, rows, X, y = fitted(folder)
+
+    def work():
+        began = time.process_time()
+        job = Job(forest.fit(X, y), X[:100])
+        job.tree_explainer(rows)
+        return scaled(job.lime, rows, spent=time.process_time() - began)
+
+    return work
+
+
+def explain(explainer, folder):
+    forest, rows, X, _ = fitted(folder)
+    background = X if explainer == "ge" else X[:100]
+    work = partial(xaikit.explain, forest, explainer=explainer, background=background, jobs=1)
+    return (
+        partial(scaled, work, rows, KERNEL_SHAP_ROWS) if explainer == "shap-kernel" else partial(work, rows)
+    )
+
+
+def stock_explain(explainer, folder):
+    import shap
+    from explainers import Job
+
+    forest, rows, X, _ = fitted(folder)
+    job = Job(forest, X[:100])
+
+    def kernel(rows):
+        return shap.KernelExplainer(job.probability, job.background).shap_values(
+            rows, l1_reg=False, silent=True
+        )
+
+    return {
+        "lime": partial(scaled, job.lime, rows),
+        "shap": partial(scaled, job.tree_explainer, rows, 200),
+        "shap-kernel": partial(scaled, kernel, rows, KERNEL_SHAP_ROWS),
+    }[explainer]
+
+
+def _law_table(folder):
+    import pandas as pd
+
+    X = pd.read_csv(folder / "law.csv")
+    return X, X.pop("y").to_numpy()
+
+
+def discover(folder):
+    from xaikit.whitebox import discover
+
+    X, y = _law_table(folder)
+
+    def work():
+        assert discover(X, y, task="regression", jobs=1).is_exact
+
+    return work
+
+
+def operon(folder):
+    """Its time to the law; where it misses the law, its whole budget."""
+    import peers
+    from planted_laws import Law
+
+    return lambda: Seconds(peers.operon(Law(LAW), *_law_table(folder), noise=0, seed=0)[1])
+
+
+def predict(folder):
+    import pandas as pd
+
+    from xaikit.data.reader import read_table
+    from xaikit.files import as_csv
+
+    def work():
+        predicted = xaikit.WhiteBox.load(folder / "whitebox.json").predict(read_table(folder / "new.csv"))
+        (folder / "predicted.csv").write_text(as_csv(pd.DataFrame({"prediction": predicted})))
+
+    return work
+
+
+def pandas_predict(folder):
+    import pandas as pd
+
+    return lambda: pd.read_csv(folder / "new.csv").eval(LAW).to_csv(folder / "predicted.csv", index=False)
+
+
+def diagnose(folder):
+    return lambda: xaikit.diagnose(folder / "circuit.toml", observations(folder))
+
+
+def report(folder):
+    return lambda: xaikit.load(folder / "result").save(folder / "out")
+
+
+def _explainer(name, peer_name):
+    command = f"{COMPARE} --explainers {name}" if name != "shap-kernel" else ""
+    return Feature(
+        partial(explain, name), command, peer_name, partial(stock_explain, name) if peer_name else None
+    )
+
+
+FEATURES = {
+    "compare": Feature(compare, COMPARE, "lime + TreeExplainer", stock_compare, compiles=True),
+    "lime": _explainer("lime", "lime"),
+    "shap": _explainer("shap", "TreeExplainer"),
+    "shap-kernel": _explainer("shap-kernel", "KernelExplainer"),
+    "ge": _explainer("ge", ""),
+    "discover": Feature(
+        discover,
+        "discover --dataset {folder}/law.csv --target y --jobs 1 --out {folder}/out",
+        "Operon",
+        operon,
+        True,
+    ),
+    "predict": Feature(
+        predict,
+        "predict {folder}/whitebox.json {folder}/new.csv --out {folder}/predicted.csv",
+        "pandas",
+        pandas_predict,
+    ),
+    "diagnose": Feature(diagnose, "diagnose {folder}/circuit.toml --observe {observed}"),
+    "report": Feature(report, "report {folder}/result --out {folder}/out"),
+}
