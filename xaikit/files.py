@@ -1,5 +1,6 @@
 """Writing files so that a crash never leaves half of one."""
 
+import io
 import re
 import uuid
 from collections.abc import Iterator
@@ -39,4 +40,12 @@ def as_csv(frame: "pd.DataFrame") -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = frame.replace(_SPREADSHEET_FORMULA, "'", regex=True)
     safe.columns = [re.sub(_SPREADSHEET_FORMULA, "'", str(name)) for name in frame.columns]
-    return safe.to_csv(index=False, lineterminator="\n")
+    # Arrow spells fractions ten times as fast, but quotes all text, and makes 2.0 an integer.
+    is_full = (safe.dtypes == "float64").all() and safe.notna().all(axis=None)
+    if not (is_full and (safe != safe.round()).any().all()):
+        return safe.to_csv(index=False, lineterminator="\n")
+    import pyarrow.csv
+
+    numbers = pyarrow.table(list(safe.to_numpy().T), names=safe.columns)
+    pyarrow.csv.write_csv(numbers, body := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
+    return safe[:0].to_csv(index=False, lineterminator="\n") + body.getvalue().decode()
