@@ -8,7 +8,7 @@ from features.feature import Feature, Seconds, scaled
 from features.inputs import LAW, SETTINGS, fitted, observations
 
 COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out"
-KERNEL_SHAP_ROWS = 2
+KERNEL_SHAP_ROWS = {"small": 20, "large": 2}
 
 
 def compare(folder):
@@ -41,7 +41,9 @@ def explain(explainer, folder):
     background = X if explainer == "ge" else X[:100]
     work = partial(xaikit.explain, forest, explainer=explainer, background=background, jobs=1)
     return (
-        partial(scaled, work, rows, KERNEL_SHAP_ROWS) if explainer == "shap-kernel" else partial(work, rows)
+        partial(scaled, work, rows, KERNEL_SHAP_ROWS[folder.name])
+        if explainer == "shap-kernel"
+        else partial(work, rows)
     )
 
 
@@ -60,7 +62,7 @@ def stock_explain(explainer, folder):
     return {
         "lime": partial(scaled, job.lime, rows),
         "shap": partial(scaled, job.tree_explainer, rows, 200),
-        "shap-kernel": partial(scaled, kernel, rows, KERNEL_SHAP_ROWS),
+        "shap-kernel": partial(scaled, kernel, rows, KERNEL_SHAP_ROWS[folder.name]),
     }[explainer]
 
 

@@ -83,12 +83,17 @@ class Keys:
         return None if state is None else (kind, state)
 
     def _in_model(self, value: Any) -> Any:
-        package = _package(value if _is_code(value) else type(value))
+        if type(value) in _PLAIN:
+            return None
+        if type(value) is np.ndarray:
+            return _array(value)
+        is_code = _is_code(value)
+        package = _package(value if is_code else type(value))
         if package not in ("xaikit", *LIBRARIES) and package not in sys.stdlib_module_names:
             raise Unkeyable(f"the model holds code from {package}")
-        if is_dataclass(value) and not isinstance(value, type) and package == "xaikit":
-            return type(value), _fields(value)
-        return _array(value) if type(value) is np.ndarray else self._named(value) if _is_code(value) else None
+        if is_code:
+            return self._named(value)
+        return (type(value), _fields(value)) if package == "xaikit" and is_dataclass(value) else None
 
     def _named(self, code: Any) -> str:
         """A function or class. Closures, lambdas and a script's own have more to them than a name."""
