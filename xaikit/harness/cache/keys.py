@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from inspect import ismodule
+from pathlib import Path
 from pkgutil import resolve_name
 from types import BuiltinMethodType, MethodType
 from typing import Any
@@ -129,9 +130,11 @@ def _array(array: np.ndarray) -> Any:
 def _named_files(option: Any) -> Iterator[bytes]:
     """The contents of each file that an explainer's options name."""
     if isinstance(option, str | os.PathLike):
-        path = os.path.expanduser(option)  # noqa: PTH111 - an option may be any text, which Path refuses
-        if os.path.exists(path):  # noqa: PTH110
-            with open(path, "rb") as file:  # noqa: PTH123 - a folder fails here, and so has no key
+        # Not Path.exists, which raises for a text that is too long to be a name.
+        if os.path.exists(path := os.path.expanduser(option)):  # noqa: PTH110, PTH111
+            if not Path(path).is_file():
+                raise Unkeyable(f"{path} is a folder, or a pipe that reading would empty")
+            with Path(path).open("rb") as file:
                 yield hashlib.file_digest(file, "sha256").digest()
     elif isinstance(option, Mapping):
         yield from _named_files(list(option.values()))
