@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from functools import partial
 
 import xaikit
@@ -52,7 +53,12 @@ def train(folder):
 def plain_training(folder):
     from fast_mode import plain_loop
 
-    return lambda: Seconds(plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, replay=True)[0])
+    def work():
+        wall, cpu = time.perf_counter(), time.process_time()
+        charged, _ = plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, replay=True)
+        return Seconds(charged * (time.process_time() - cpu) / (time.perf_counter() - wall))  # from wall time
+
+    return work
 
 
 def _explainer(name):

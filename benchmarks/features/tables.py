@@ -70,7 +70,7 @@ def _law_table(folder):
     import pandas as pd
 
     X = pd.read_csv(folder / "law.csv")
-    return X, X.pop("y").to_numpy()
+    return X, X.pop("y").to_numpy(copy=True)  # Operon refuses a read-only array
 
 
 def discover(folder):
