@@ -5,8 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 from captum import attr
+from torch.jit import ScriptModule
 
 from xaikit.data.regions import region_sums
+from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
 from xaikit.models.differentiable import differentiable
 from xaikit.models.grids import as_grid, last_grid
@@ -28,6 +30,8 @@ class GradCam:
     def explain(self, case: Case) -> Explanation:
         assert case.regions is not None
         module, maps = differentiable(case).module, []
+        if isinstance(module.model, ScriptModule):
+            raise XaikitError("gradcam cannot reach the layers of a TorchScript model; pass the plain module")
         name = last_grid(module, case.rows[:1]) if self.layer is None else str(self.layer)
         with as_grid(module, name, case.rows.shape[2:]) as layer:
             for image, output in zip(case.rows, case.outputs.tolist(), strict=True):
