@@ -1,6 +1,6 @@
 """`xaikit train` from an empty cache, beside a plain 20-epoch loop over the same frozen backbone.
 
-    python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--replay]
+    python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--rate R] [--replay]
 
 The plain loop is the usual one: float32, batches of 32, Adam at 0.001, every image read and passed through
 the backbone in every epoch. With --replay only its first epoch does that. The others reuse those features,
@@ -26,14 +26,14 @@ from xaikit.tenet.vocabulary import Labels, build_vocabulary
 EPOCHS = 20
 
 
-def plain_loop(images: ImageSet, backbone: str, replay: bool) -> tuple[float, Scores]:
+def plain_loop(images: ImageSet, backbone: str, rate: float, replay: bool) -> tuple[float, Scores]:
     started, replayed = time.perf_counter(), 0.0
     torch.manual_seed(0)
     recipe, words, count = Recipe.of(backbone), build_vocabulary(images.training), len(images.classes)
     network = TENet(Design(recipe.backbone, recipe.size, images.classes, words), pretrained=True).eval()
     network.mixed = False
     network.backbone.requires_grad_(False)
-    optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], 1e-3)
+    optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], rate)
 
     def features(photos):
         pixels = read_pixels([photo.path for photo in photos], recipe.size)
@@ -64,6 +64,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--backbone", default="dinov2_small")
     parser.add_argument("--images", type=int, help="train on the first N only")
+    parser.add_argument("--rate", type=float, default=1e-3, help="Adam's, in the plain loop")
     parser.add_argument("--replay", action="store_true")
     options = parser.parse_args()
     images = ImageSet("coco", options.folder)
@@ -79,7 +80,7 @@ def main() -> None:
         f"fast mode   {ours['seconds']:7.1f} s  classes {ours['task']:.3f}  words {ours['explanation']:.3f}",
         flush=True,
     )
-    seconds, theirs = plain_loop(images, options.backbone, options.replay)
+    seconds, theirs = plain_loop(images, options.backbone, options.rate, options.replay)
     print(f"plain loop  {seconds:7.1f} s  classes {theirs.task:.3f}  words {theirs.explanation:.3f}")
     print(f"{seconds / ours['seconds']:.1f} times sooner")
 

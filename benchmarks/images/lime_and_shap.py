@@ -87,17 +87,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--images", type=int, default=4)
+    parser.add_argument("--images", type=int, default=3)
     parser.add_argument("--tables", type=Path, help="keep each image's 4,096 outputs here between runs")
     options = parser.parse_args()
     logging.getLogger("shap").setLevel(logging.ERROR)
     network = load_network(options.checkpoint)
-    images = as_images(image_files(options.folder)[: options.images], network)
-    case = ImageSetting(None, None, 0, None, silent).case(network, images, images)
+    files = image_files(options.folder)
+    images, background = as_images(files[: options.images], network), as_images(files[:4], network)
+    case = ImageSetting(None, None, 0, None, silent).case(network, images, background)
 
     tables = []
     for row, output in enumerate(case.outputs):
-        kept = options.tables and options.tables / f"{network.design.backbone}-{len(images)}-{row}.npy"
+        kept = options.tables and options.tables / f"{network.design.backbone}-{row}.npy"
         tables.append(np.load(kept) if kept and kept.exists() else RegionGame.of(case, row)(EVERY)[:, output])
         if kept:
             np.save(kept, tables[-1])
