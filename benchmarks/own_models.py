@@ -50,9 +50,8 @@ def speed(folder: Path) -> None:
             Ridge() if name in ("mpg", "diamonds") else LogisticRegression(),
         ):
             ours, theirs, gap = side_by_side(make_pipeline(zoo.encoder(X), last).fit(X, y), X)
-            print(
-                f"{name:<10}{type(last).__name__:<24}{ours:>9.2f}{theirs:>9.2f}{theirs / ours:>7.1f}{gap:>8.0e}"
-            )
+            figures = f"{ours:>9.2f}{theirs:>9.2f}{theirs / ours:>7.1f}{gap:>8.0e}"
+            print(f"{name:<10}{type(last).__name__:<24}{figures}")
 
 
 def side_by_side(model, X, rows=50):
