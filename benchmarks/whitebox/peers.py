@@ -5,6 +5,7 @@ exact, and `recovers_formula` refits their constants and forgives needless terms
 """
 
 import contextlib
+import math
 import random
 import re
 import tempfile
@@ -24,7 +25,7 @@ BUDGET = 4  # CPU seconds, on one core
 def operon(law, X, y, noise, seed):
     from pyoperon.sklearn import SymbolicRegressor
 
-    def attempt(generations):
+    def attempt(generations, wall_seconds):
         model = SymbolicRegressor(
             allowed_symbols="add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable",
             objectives=["r2", "length"],
@@ -33,7 +34,7 @@ def operon(law, X, y, noise, seed):
             population_size=500,
             generations=generations,
             max_evaluations=10**9,
-            max_time=BUDGET,
+            max_time=wall_seconds,
             uncertainty=[max(noise, 1e-3) * y.std()],
             random_state=seed,
         )
@@ -48,14 +49,16 @@ def operon(law, X, y, noise, seed):
         texts = [model.get_model_string(one["tree"], 12, list(X.columns)) for one in close]
         return any(_recovers(law, text) for text in sorted(texts, key=len)[:4]), seconds
 
-    recovered, seconds = attempt(10**6)
+    recovered, seconds = attempt(10**6, BUDGET)
+    if not recovered and seconds < 0.85 * BUDGET:  # its limit is on the wall clock, and the machine was busy
+        recovered, seconds = attempt(10**6, math.ceil(BUDGET * BUDGET / seconds))
     if not recovered or noise:
         return recovered, seconds
     # Operon cannot stop at an exact formula. Rerun its seed for longer and longer, and charge it only for the
     # longest run that fails.
     failed = None
     for generations in (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128):
-        recovered, seconds = attempt(generations)
+        recovered, seconds = attempt(generations, 10 * BUDGET)
         if recovered or seconds > BUDGET:
             break
         failed = seconds

@@ -91,7 +91,7 @@ if __name__ == "__main__":
     seeds, deadline = range(100, 100 + options.seeds), time.time() + 60 * options.minutes
     jobs = [
         (law, noise, seed, tool, deadline)
-        for noise, law, seed, tool in itertools.product((0, 0.05), TUNING + FRESH, seeds, options.tools)
+        for tool, noise, law, seed in itertools.product(options.tools, (0, 0.05), TUNING + FRESH, seeds)
         if applies(tool, law) and (law.text, noise, seed, tool) not in done
     ]
     with ProcessPoolExecutor() as pool, options.results.open("a") as file:
