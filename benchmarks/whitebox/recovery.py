@@ -55,7 +55,7 @@ def run(job):
 
 
 def report(results):
-    results["in budget"] = results.recovered & (results.seconds <= peers.BUDGET * 1.15)
+    results["in budget"] = results.recovered & (results.seconds <= peers.BUDGET)
     results.loc[results.tool != "xaikit", "in budget"] = results.recovered
     groups = results.groupby(["noise", "kind", "half", "tool"])
     print(
