@@ -42,14 +42,12 @@ def load_dataset(
     dataset: str | Path,
     registry: Registry,
     *,
-    target: str | None = None,
-    task: Task | None = None,
-    data_dir: Path | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
+    **options: Any,
 ) -> Table:
-    """A registered data set by name, or a table file by path."""
-    source = open_dataset(dataset, registry, target=target, task=task, data_dir=data_dir, drop=drop)
+    """A registered table by name, or a file by path. The options are those of `open_dataset`."""
+    source = open_dataset(dataset, registry, drop=drop, **options)
     if isinstance(source, ImageSet):
         raise XaikitError(f"{source.name} holds images, and a table is needed; compare and train take images")
     return source.table(drop, keep)
