@@ -95,7 +95,7 @@ class Job:
 
         explainer = WoodelfExplainer(self.model, pd.DataFrame(self.background).rename(columns=str))
         values = np.asarray(explainer.shap_values(pd.DataFrame(rows).rename(columns=str), verbose=False))
-        return values[..., 1] if values.ndim == 3 else values
+        return -values  # it explains class 0
 
 
 def timed(
