@@ -65,7 +65,7 @@ def measure_here(name: str, side: str, folder: Path) -> None:
             own = work()
             found["cold"] = None if isinstance(own, Seconds) else time.process_time()
         found[size] = timed(work), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    (folder / "measured.json").write_text(json.dumps(found))
+    (folder / f"{name}.json").write_text(json.dumps(found))
 
 
 def run(arguments: list[str], *, compiled: bool = True) -> tuple[float, float]:
@@ -83,7 +83,7 @@ def run(arguments: list[str], *, compiled: bool = True) -> tuple[float, float]:
 
 def measure(name: str, side: str, folder: Path) -> dict:
     run([__file__, name, "--side", side, "--keep", str(folder)])
-    return json.loads((folder / "measured.json").read_text())
+    return json.loads((folder / f"{name}.json").read_text())
 
 
 def rows_of(name: str, folder: Path):
