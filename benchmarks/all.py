@@ -101,7 +101,7 @@ def rows_of(name: str, folder: Path):
         figures = [seconds(warm), seconds(is_small and ours["cold"]), whole(memory)]
         figures += [seconds(command[0]), seconds(first_ever), whole(command[1]), feature.peer_name]
         figures += [seconds(peer), seconds(is_small and theirs["cold"]), whole(peer_memory)]
-        yield [name, size, *figures, f"**{peer / warm:.1f}**" if peer else ""]
+        yield [name, size, *figures, f"**{ratio(peer / warm)}**" if peer else ""]
 
 
 def seconds(value) -> str:
@@ -114,6 +114,10 @@ def seconds(value) -> str:
         if value < 1e-4
         else f"{value:.2g}"
     )
+
+
+def ratio(value: float) -> str:
+    return f"{value:.0f}" if value >= 10 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
 
 
 def whole(value) -> str:

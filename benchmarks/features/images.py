@@ -55,7 +55,7 @@ def plain_training(folder):
 
     def work():
         wall, cpu = time.perf_counter(), time.process_time()
-        charged, _ = plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, replay=True)
+        charged, _ = plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, 1e-3, replay=True)
         return Seconds(charged * (time.process_time() - cpu) / (time.perf_counter() - wall))  # from wall time
 
     return work

@@ -37,6 +37,9 @@ def fitted(folder: Path):
 
 
 def write(root: Path) -> None:
+    import xaikit
+
+    xaikit.compare(dataset="iris", rows=5)  # compiles the kernels that the timings then load
     for size, sizes in SETTINGS.items():
         if not (root / size / "observed.json").exists():
             (root / size).mkdir(parents=True, exist_ok=True)
@@ -62,9 +65,7 @@ def _write(folder: Path, sizes: dict[str, int]) -> None:
     known = slice(int(0.3 * len(X)), None)
     forest = RandomForestClassifier(random_state=0).fit(X[known], y[known])
     (folder / "forest.pickle").write_bytes(pickle.dumps((forest, X[: sizes["rows"]], X[known], y[known])))
-    # On the small table this also compiles the kernels that the timings then load.
-    model = "random-forest" if folder.name == SIZES[0] else "linear"
-    xaikit.compare(model, dataset=folder / "table.csv", target="y", rows=sizes["rows"]).save(
+    xaikit.compare("linear", dataset=folder / "table.csv", target="y", rows=sizes["rows"]).save(
         folder / "result"
     )
 

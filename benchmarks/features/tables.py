@@ -11,14 +11,14 @@ COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 
 KERNEL_SHAP_ROWS = {"small": 20, "large": 2}
 
 
-def compare(folder):
+def compare(folder, explainers=None):
     options = {
         "dataset": folder / "table.csv",
         "target": "y",
         "rows": SETTINGS[folder.name]["rows"],
         "jobs": 1,
     }
-    return lambda: xaikit.compare(**options)
+    return lambda: xaikit.compare(**options, explainers=explainers)
 
 
 def stock_compare(folder):
@@ -128,6 +128,12 @@ def _explainer(name, peer_name):
 
 FEATURES = {
     "compare": Feature(compare, COMPARE, "lime + TreeExplainer", stock_compare, compiles=True),
+    "compare-lime-shap": Feature(
+        partial(compare, explainers="lime,shap"),
+        f"{COMPARE} --explainers lime,shap",
+        "lime + TreeExplainer",
+        stock_compare,
+    ),
     "lime": _explainer("lime", "lime"),
     "shap": _explainer("shap", "TreeExplainer"),
     "shap-kernel": _explainer("shap-kernel", "KernelExplainer"),
