@@ -6,8 +6,8 @@ import numpy as np
 
 from xaikit.interface import Case
 from xaikit.metrics.agreement import Ranking
+from xaikit.models.walks import row_pieces, usable_jobs, walk
 from xaikit.shapley.estimators import one_at_a_time
-from xaikit.shapley.walks import row_pieces, usable_jobs, walk
 from xaikit.threads import in_threads
 
 BACKGROUND_ROWS = 32

@@ -22,7 +22,7 @@ class Structure(Protocol):
     def walk(
         self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
     ) -> np.ndarray:
-        """See `xaikit.shapley.walks.walk`."""
+        """See `xaikit.models.walks.walk`."""
         ...
 
 

@@ -16,7 +16,7 @@ from xaikit.models.black_box import BlackBox, Structure
 from xaikit.models.inputs import Feed
 from xaikit.models.libraries import positions_of
 from xaikit.models.structure import compiled_form, sklearn_kind
-from xaikit.shapley.walks import walk
+from xaikit.models.walks import walk
 
 MOST_INPUTS = 1000
 CHECKED_ROWS = 20

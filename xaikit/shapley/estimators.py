@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 
 from xaikit.models.black_box import BlackBox
-from xaikit.shapley.walks import walk
+from xaikit.models.walks import walk
 
 
 def enumerated(model: BlackBox, kept: np.ndarray, removed: np.ndarray, outputs: np.ndarray) -> np.ndarray:

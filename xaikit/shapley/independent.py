@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaikit.models.black_box import BlackBox
+from xaikit.models.walks import row_pieces, usable_jobs
 from xaikit.shapley import trees
 from xaikit.shapley.estimators import enumerated, one_at_a_time, permuted
-from xaikit.shapley.walks import row_pieces, usable_jobs
 from xaikit.threads import in_threads
 
 MOST_ENUMERATED = 5

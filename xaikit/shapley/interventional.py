@@ -7,10 +7,10 @@ import numpy as np
 
 from xaikit.models.black_box import BlackBox
 from xaikit.models.pipelines import Encoded
+from xaikit.models.walks import row_pieces, usable_jobs
 from xaikit.progress import Progress, silent
 from xaikit.shapley import trees
 from xaikit.shapley.estimators import enumerated, permuted
-from xaikit.shapley.walks import row_pieces, usable_jobs
 from xaikit.threads import in_threads
 
 Method = Literal["exact, from the trees", "exact, from every coalition", "sampled permutations"]
