@@ -98,16 +98,19 @@ def test_a_dask_worker_killed_midway_changes_nothing(alone, client):
 
 
 @needs_signals
-def test_a_killed_study_resumes_where_it_stopped(alone, tmp_path):
+def test_a_killed_study_resumes_where_it_stopped(alone, tmp_path, monkeypatch):
     script = KILLED_MIDWAY.format(grid=GRID, cache=str(tmp_path))
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
-    fits = Counter()
+    explain, calls = Lime.explain, Counter()
 
-    def count_fits(stage, done):
-        fits[done] += stage.endswith(": lime:samples=500: local fits")
+    def counted(self, case):
+        calls[case.training.name, case.seed, case.model.name] += 1
+        return explain(self, case)
 
-    assert_same_numbers(xaikit.study(**GRID, jobs=1, cache=tmp_path, progress=count_fits), alone)
-    assert [fits[done] // GRID["rows"] for done in (0, 0.25, 0.5, 0.75)] == [0, 0, 1, 2]
+    monkeypatch.setattr(Lime, "explain", counted)
+    assert_same_numbers(xaikit.study(**GRID, jobs=1, cache=tmp_path), alone)
+    assert 0 not in {seed for _, seed, _ in calls}, "the finished seed ran again"
+    assert calls["iris", 1, "mlp"] < calls["iris", 1, "tree"], "the run that was killed began again"
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
