@@ -30,7 +30,7 @@ class Keys:
     """The keys of one run, during which its code, models and tables do not change."""
 
     def __init__(self) -> None:
-        self._code = cache(code_identity)
+        self._code = cache(_identity_or_none)
         self._known: dict[int, tuple[Any, str | None]] = {}
 
     def of_call(self, function: Callable[..., Any], args: tuple, kwargs: Mapping[str, Any]) -> str | None:
@@ -101,7 +101,19 @@ class Keys:
         package, name = _package(code), f"{code.__module__}:{code.__qualname__}"
         if package == "__main__" or resolve_name(name) is not code:
             raise Unkeyable(name)
-        return name if package in sys.stdlib_module_names else f"{name} {self._code(package)}"
+        if package in sys.stdlib_module_names:
+            return name
+        if (identity := self._code(package)) is None:
+            raise Unkeyable(package)
+        return f"{name} {identity}"
+
+
+def _identity_or_none(package: str) -> str | None:
+    """A failure is a value here, so that it is remembered and the package is not read again for each key."""
+    try:
+        return code_identity(package)
+    except (Unkeyable, ImportError, OSError, SyntaxError, ValueError):
+        return None
 
 
 def _is_code(value: Any) -> bool:
