@@ -58,6 +58,8 @@ def test_real_tables_run(name, target, shared_data, tmp_path):
         ("--dataset iris --model random-forrest", "did you mean 'random-forest'"),
         ("--dataset iris --explainers lime,shp", "did you mean 'shap'"),
         ("--dataset iris --explainers lime:sample=5", "did you mean 'samples'"),
+        ("--dataset iris --explainers lime:discretize=no", "must be true or false"),
+        ("--dataset iris --explainers lime:samples=2.5", "must be a whole number"),
         ("--dataset iris --rows 0", "rows must be"),
         ("--dataset iris --rows many", "--rows"),
         ("--dataset iris --out table.csv/report", "is a file"),
@@ -76,6 +78,12 @@ def test_bad_input_gets_one_line_and_exit_2(arguments, message, tmp_path, monkey
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "reports").exists()
+
+
+def test_a_damaged_result_gets_one_line(tmp_path, capsys):
+    (tmp_path / "result.json").write_text('{"format_version": 1, "explanations": {}}')
+    assert main(["report", str(tmp_path)]) == 2
+    assert "incomplete or damaged" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("argument", ["--help", "list"])

@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from xaikit.errors import XaikitError, describe
 from xaikit.files import write_text
 
 
@@ -16,7 +17,12 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    page = _page(options.result)
+    from jinja2 import UndefinedError
+
+    try:
+        page = _page(options.result)
+    except (UndefinedError, LookupError, TypeError) as error:
+        raise XaikitError(f"{options.result} is incomplete or damaged: {describe(error)}") from error
     path = (
         options.out or (options.result if options.result.is_dir() else options.result.parent)
     ) / "report.html"

@@ -12,6 +12,7 @@ from xaikit.explainers.ridge import weighted_ridge
 from xaikit.interface import Case, Explainer, Explanation, Traits
 from xaikit.threads import in_threads, one_blas_thread, slices
 
+MOST_SAMPLES = 1_000_000
 THREADED_FEATURES = 20  # below this, a fit is over before a thread has started
 
 
@@ -38,6 +39,8 @@ class Lime:
     traits: ClassVar = Traits()
 
     def __post_init__(self) -> None:
+        if self.samples > MOST_SAMPLES:
+            raise XaikitError(f"lime takes at most {MOST_SAMPLES:,} samples")
         if self.samples < 2 or any(x is not None and x <= 0 for x in (self.kernel_width, self.num_features)):
             raise XaikitError(
                 "lime needs samples of at least 2, and a positive kernel_width and num_features"

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from xaikit.errors import XaikitError, describe, unknown_name
 from xaikit.explainers.given import Given
 from xaikit.interface import Case, Explainer, Explanation
 from xaikit.registry import Registry
+
+_TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number"}
 
 DEFAULT_EXPLAINERS = ("lime", "shap", "ge")
 IMAGE_EXPLAINERS = (*DEFAULT_EXPLAINERS, "integrated-gradients", "gradcam", "saliency", "tenet")
@@ -86,12 +88,23 @@ def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str,
         option = option.strip().replace("-", "_")
         if option not in parameters and not takes_any:
             raise unknown_name(f"{entry.name} option", option, parameters)
-        options[option] = text
-        with suppress(ValueError):
-            options[option] = json.loads(text.lower())
+        options[option] = _option_value(option, text, getattr(parameters.get(option), "annotation", None))
     try:
         return make(**options)
     except Exception as error:
         if settings:
             raise XaikitError(f"bad options in {request!r}: {describe(error)}") from error
         return Unloadable(error)
+
+
+def _option_value(option: str, text: str, annotation: Any) -> Any:
+    """Read as JSON, or else left as text. An option that is annotated as a number or flag must be one."""
+    value = text
+    with suppress(ValueError):
+        value = json.loads(text.lower())
+    kinds = set(get_args(annotation) or [annotation])
+    if len(wanted := kinds - {type(None)}) == 1 and (kind := wanted.pop()) in _TYPE_NAMES:
+        is_number = kind is float and type(value) is int
+        if type(value) not in kinds and not is_number:
+            raise XaikitError(f"the option {option} must be {_TYPE_NAMES[kind]}, not {text!r}")
+    return value
