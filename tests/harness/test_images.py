@@ -1,3 +1,5 @@
+import csv
+import json
 import shutil
 from dataclasses import dataclass
 
@@ -8,6 +10,7 @@ from PIL import Image
 import xaikit
 from xaikit import extras
 from xaikit.cli import main
+from xaikit.data.shapes import generate
 from xaikit.harness.lineup import IMAGE_EXPLAINERS
 
 
@@ -142,3 +145,24 @@ def test_a_users_own_model_and_images_are_compared(outputs, labels, tmp_path):
 def test_another_class_than_the_likeliest_can_be_explained(checkpoint, few_shapes):
     result = compare(checkpoint, few_shapes, rows=3, explainers="gradcam", explained_class="Star")
     assert result.data["rows"]["explained_class"] == ["star"] * 3
+
+
+@pytest.mark.usefixtures("checkpoint")
+def test_hostile_classes_and_captions_stay_text(tmp_path):
+    data, hostile = tmp_path / "data", '=1+1<script>a"b'
+    generate(data, {"train2017": 40, "val2017": 4})
+    for path in (data / "annotations").glob("*.json"):
+        content = json.loads(path.read_text())
+        for category in content.get("categories", []):
+            category["name"] = f"{hostile}{category['id']}"
+        for note in content["annotations"] if "captions" in path.name else []:
+            note["caption"] = f"{hostile} </script> {note['caption']}"
+        path.write_text(json.dumps(content))
+    network = xaikit.train("coco", data_dir=data, backbone="tiny", epochs=1, out=tmp_path / "net").folder
+    result = xaikit.compare(network, dataset="coco", data_dir=data, explainers="saliency,tenet", rows=2)
+    page = result.save(tmp_path).read_text(encoding="utf-8")
+    assert "=1+1&lt;script&gt;a&#34;b" in page
+    assert page.count("<script>") == page.count("</script>") == 1
+    assert main(["predict", str(network), str(data / "val2017"), "--out", str(tmp_path / "found.csv")]) == 0
+    with (tmp_path / "found.csv").open(encoding="utf-8") as file:
+        assert all(row["prediction"].startswith(f"'{hostile}") for row in csv.DictReader(file))
