@@ -96,6 +96,13 @@ def test_the_row_explorer_steps_through_rows_by_conflict_and_shows_their_values(
     assert first_column() == pytest.approx(noise[order[50]], rel=0.006)
 
 
+def test_the_row_view_has_the_trace_the_counterfactual_and_the_dag(open_page, report):
+    page = open_page(report)
+    assert "b^2 - 4*a*c = " in page.inner_text("#trace")
+    assert "Change " in page.inner_text("#counterfactual")
+    assert page.locator("#reasoning svg").is_visible()
+
+
 def test_the_keyboard_reaches_every_control(open_page, report):
     page = open_page(report)
     for _ in range(40):

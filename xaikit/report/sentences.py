@@ -54,7 +54,7 @@ def enrichment_titles(data: Data) -> dict[str, str]:
         "test_score": f"held-out {score_name(data)}",
         "top_feature": "lime – shap: same top feature",
         "rank_correlation": "lime – shap: rank correlation",
-        "distance": "lime – shap: distance",
+        "distance": "lime – shap: distance, 0 (equal) to 1",
     }
 
 

@@ -61,6 +61,8 @@ if (byId("metric")) {
 if (byId("explorer")) {
   const explorer = JSON.parse(byId("explorer").textContent);
   const count = explorer.rows.length;
+  const dag = document.querySelector(".dag");
+  if (dag) document.querySelector("#reasoning .columns").append(dag.cloneNode(true));
   for (const id of ["row", "view"]) byId(id).addEventListener("change", () => showRow(explorer));
   for (const [id, step] of [["previous", count - 1], ["next", 1]]) {
     byId(id).addEventListener("click", () => {
