@@ -126,8 +126,8 @@ class Traits:
     """It needs only the model's outputs, so it can explain the white box in the control run."""
     check_rows: int = 100
     """The number of rows for its extra runs: another seed, nearby rows and the control. 0 skips them."""
-    cacheable: bool = True
-    """Its values follow from the case, its options and its package alone: not the clock, nor a service."""
+    cacheable: bool = False
+    """Set it if the values follow from the case, the options and its package alone, and so may be kept."""
 
 
 def traits_of(explainer: Explainer) -> Traits:

@@ -29,9 +29,11 @@ from xaikit.harness.cache.entries import pack, unpack
 X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, 3)), columns=list("abc"))
 Y = X.a * X.b
 PLUGIN = """
-from xaikit import Explanation
+from xaikit import Explanation, Traits
 
 class Mine:
+    traits = Traits(cacheable=True)
+
     def explain(self, case):
         from its_helper import FACTOR
         return Explanation(case.rows * FACTOR + {shift})
@@ -216,6 +218,14 @@ def test_an_edit_to_a_plugin_or_to_what_it_imports_takes_effect(run, plugin):
         )
     assert run(explainers=[plugin(5, 2)]) == found
     assert "its_helper" not in sys.modules, "the unchanged plugin ran again"
+
+
+def test_a_plugin_that_has_not_asked_to_be_kept_always_runs_again(run, plugin):
+    for _ in range(2):
+        explainer = plugin(0, 1)
+        del type(explainer).traits
+        run(explainers=[explainer])
+        assert "its_helper" in sys.modules
 
 
 def test_old_code_in_memory_is_not_kept_under_its_new_source(run, plugin, tmp_path):

@@ -36,7 +36,7 @@ class Lime:
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
-    traits: ClassVar = Traits()
+    traits: ClassVar = Traits(cacheable=True)
 
     def __post_init__(self) -> None:
         if self.samples > MOST_SAMPLES:

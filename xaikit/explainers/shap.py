@@ -22,7 +22,7 @@ class Shap:
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share; by default 256."""
 
-    traits: ClassVar = Traits(shares_noise=False)
+    traits: ClassVar = Traits(shares_noise=False, cacheable=True)
 
     def __post_init__(self) -> None:
         if self.permutations is not None and self.permutations < 1:

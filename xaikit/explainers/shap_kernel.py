@@ -22,7 +22,7 @@ class KernelShap:
     samples: int | None = None
     """The number of coalitions for each row; by default the library's 2 × features + 2048."""
 
-    traits: ClassVar = Traits(shares_noise=False, check_rows=15)
+    traits: ClassVar = Traits(shares_noise=False, check_rows=15, cacheable=True)
 
     def __post_init__(self) -> None:
         if self.samples is not None and self.samples < 2:
