@@ -41,10 +41,6 @@ def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(r.ravel(), m.ravel(), count) for m, r in zip(maps, regions, strict=True)])
 
 
-def region_means(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    return region_sums(maps, regions) / region_sums(np.ones_like(maps), regions)
-
-
 def _neighbours(pieces: np.ndarray) -> sparse.csr_array:
     here = np.concatenate([pieces[:-1].ravel(), pieces[:, :-1].ravel()])
     there = np.concatenate([pieces[1:].ravel(), pieces[:, 1:].ravel()])

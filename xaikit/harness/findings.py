@@ -100,7 +100,7 @@ def trust_record(
         undecided = "no reference"
     else:
         undecided = None if leaders else "overlap"
-    conflict = row_conflict(trials)
+    conflict = _row_conflict(trials)
     return {
         "trust": [] if undecided else leaders,
         "cannot_tell": undecided,
@@ -114,7 +114,7 @@ def trust_record(
     }
 
 
-def row_conflict(trials: Mapping[str, Trial]) -> np.ndarray:
+def _row_conflict(trials: Mapping[str, Trial]) -> np.ndarray:
     """For each row, the summed gap between two explainers' contributions, averaged over the pairs."""
     explanations = [trial.explanation for trial in trials.values()]
     usable = [one for one in explanations if one.contributions is not None]

@@ -25,6 +25,7 @@ def compare_on_table(
     reference = find_reference(case, trials, setting.held_out)
     checks, failed_checks = run_checks(case, trials, reference)
     shapley = findings.black_box_shapley(case, trials)
+    verdict = findings.verdict_record(case, trials, checks, shapley, reference)
     return {
         "dataset": setting.dataset_record(table, case),
         "black_box": setting.black_box_record(case),
@@ -34,8 +35,8 @@ def compare_on_table(
         **agreement,
         **findings.ladder_records(case, trials, shapley, reference),
         "checks": findings.check_records(checks),
-        "verdict": findings.verdict_record(case, trials, checks, shapley, reference),
+        "verdict": verdict,
         "enrichment": enrichment_record(setting, case, trials, reference),
-        "reasoning": reasoning_record(setting, reference, findings.row_conflict(trials)),
+        "reasoning": reasoning_record(setting, reference, verdict["conflict"]),
         "failures": failed_explainers | failed_metrics | failed_checks,
     }
