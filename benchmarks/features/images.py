@@ -16,7 +16,7 @@ TRAIN = f"train --dataset shapes --data-dir {{folder}}/shapes --backbone {BACKBO
 
 def _network_and_images(folder):
     from xaikit.data.pixels import image_files
-    from xaikit.harness.image_case import as_images
+    from xaikit.harness.images.case import as_images
 
     network = xaikit.load_network(CHECKPOINT)
     return network, as_images(image_files(folder / "shapes" / "val2017"), network)

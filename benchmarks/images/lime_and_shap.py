@@ -26,7 +26,7 @@ from xaikit.data.regions import REGIONS
 from xaikit.explainers.neural.lime import KERNEL_WIDTH, ImageLime
 from xaikit.explainers.neural.shap import ImageShap, shares_of
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.harness.image_case import ImageSetting, as_images
+from xaikit.harness.images.case import ImageSetting, as_images
 from xaikit.models.image_model import ImageModel, RegionGame
 from xaikit.models.stand_in import coalitions
 from xaikit.progress import silent

@@ -82,8 +82,8 @@ def compare(
         source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
     if not isinstance(source, Source):
         require_torch("work on images")
-        from xaikit.harness.image_case import ImageSetting
-        from xaikit.harness.images import compare_on_images
+        from xaikit.harness.images.case import ImageSetting
+        from xaikit.harness.images.flow import compare_on_images
 
         if explainers is None:
             lineup = line_up(OWN_IMAGE_EXPLAINERS if dataset is None else IMAGE_EXPLAINERS, registry, options)

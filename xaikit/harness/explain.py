@@ -50,8 +50,8 @@ def explain(
     (chosen,) = line_up([explainer], Registry.installed()).values()
     if are_images(rows):
         require_torch("work on images")
-        from xaikit.harness.image_case import ImageSetting
-        from xaikit.harness.images import explain_images
+        from xaikit.harness.images.case import ImageSetting
+        from xaikit.harness.images.flow import explain_images
 
         setting = ImageSetting(explained_class, regions, seed, jobs, progress)
         return explain_images(model, rows, background, chosen, setting)

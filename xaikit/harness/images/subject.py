@@ -14,8 +14,8 @@ from xaikit.data.masks import class_mask
 from xaikit.data.pixels import Source, listed_images
 from xaikit.data.table import Table
 from xaikit.errors import XaikitError
-from xaikit.harness.image_case import MOST_IMAGES, ImageSetting, as_images, as_model, word_table
-from xaikit.harness.image_reference import HeldOut
+from xaikit.harness.images.case import MOST_IMAGES, ImageSetting, as_images, as_model, word_table
+from xaikit.harness.images.reference import HeldOut
 from xaikit.harness.reference import with_interval
 from xaikit.interface import Case
 from xaikit.metrics import performance

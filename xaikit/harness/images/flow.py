@@ -9,12 +9,12 @@ import numpy as np
 from xaikit.data.annotations import ImageSet
 from xaikit.data.regions import region_sums
 from xaikit.explainers.neural.ge import ImageEvolution
-from xaikit.harness import findings, image_subject
-from xaikit.harness.gallery import gallery_records
-from xaikit.harness.image_case import ImageSetting, as_images, as_model, for_images, word_table
-from xaikit.harness.image_checks import mask_checks, model_checks
-from xaikit.harness.image_reference import ladder_records, white_box_record
-from xaikit.harness.image_subject import ImageSubject
+from xaikit.harness import findings
+from xaikit.harness.images.case import ImageSetting, as_images, as_model, for_images, word_table
+from xaikit.harness.images.checks import mask_checks, model_checks
+from xaikit.harness.images.gallery import gallery_records
+from xaikit.harness.images.reference import ladder_records, white_box_record
+from xaikit.harness.images.subject import ImageSubject, of_dataset, of_own
 from xaikit.harness.pairs import agreement_records
 from xaikit.harness.trials import explanation_records, run, run_trials
 from xaikit.interface import Explainer, Explanation
@@ -38,9 +38,9 @@ def compare_on_images(
     with using_threads(setting.jobs):
         if isinstance(X, ImageSet):
             learns = any(isinstance(explainer, ImageEvolution) for explainer in explainers.values())
-            subject = image_subject.of_dataset(X, model, rows, setting, learns=learns)
+            subject = of_dataset(X, model, rows, setting, learns=learns)
         else:
-            subject = image_subject.of_own(model, X, y, rows, setting)
+            subject = of_own(model, X, y, rows, setting)
     case = subject.case
     with using_threads(_threads(case.model.source, setting)):
         trials, failed_explainers = run_trials(case, explainers)
