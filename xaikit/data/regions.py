@@ -1,38 +1,37 @@
 """Cutting an image into superpixels, which all explainers then share as its features."""
 
 import numpy as np
-from scipy import ndimage, sparse
-from skimage.segmentation import slic
-from sklearn.cluster import AgglomerativeClustering
 
+from xaikit.data import region_kernels as kernels
 from xaikit.errors import XaikitError
 
 REGIONS = 12
 PIECES_PER_REGION = 25
-COMPACTNESS = 0.15
-PLACE_WEIGHT = 1.0
+PIECE_PIXELS = 32
+"""A small image is cut into fewer pieces, so that they keep about this size."""
+COMPACTNESS = 0.2
 
 
 def superpixels(image: np.ndarray, count: int = REGIONS) -> np.ndarray:
     """For (channels, height, width) on any scale: exactly `count` connected regions, in reading order.
 
-    SLIC alone gives a number of regions that varies from image to image. So it cuts many small
-    pieces, and Ward's rule joins neighbours that are alike in colour and place.
+    SLIC (Achanta et al., 2012) alone gives a number of regions that varies from image to image. So it cuts
+    many small pieces, and Ward's rule joins neighbours that are alike in colour and place.
     """
-    colours = np.moveaxis(image - image.min(), 0, 2) / (np.ptp(image) or 1)
-    pieces = slic(colours, count * PIECES_PER_REGION, COMPACTNESS, convert2lab=False, start_label=0)
-    if pieces.max() + 1 < count:
-        pieces = slic(np.zeros_like(colours), count * PIECES_PER_REGION, convert2lab=False, start_label=0)
-    if pieces.max() + 1 < count:
-        raise XaikitError(
-            f"an image of {image.shape[2]} by {image.shape[1]} is too small for {count} regions"
-        )
-    places = PLACE_WEIGHT * np.indices(pieces.shape) / max(pieces.shape)
-    planes = [*np.moveaxis(colours, 2, 0), *places]
-    looks = np.column_stack([ndimage.mean(plane, pieces, range(pieces.max() + 1)) for plane in planes])
-    joined = AgglomerativeClustering(count, connectivity=_neighbours(pieces)).fit_predict(looks)[pieces]
-    _, first_pixel = np.unique(joined, return_index=True)
-    return first_pixel.argsort().argsort()[joined]
+    channels, height, width = image.shape
+    if height * width < count:
+        raise XaikitError(f"an image of {width} by {height} is too small for {count} regions")
+    lowest, highest = image.min(), image.max()
+    colours = np.ascontiguousarray((image - lowest) / (highest - lowest or 1), np.float32)
+    wanted = min(count * PIECES_PER_REGION, max(height * width // PIECE_PIXELS, 4 * count))
+    pieces, found = kernels.connected(_slic(colours, wanted))
+    if found < count:
+        pieces, found = np.arange(height * width, dtype=np.int32).reshape(height, width), height * width
+    sums = kernels.totals(colours, pieces, found)
+    looks = sums[:, :-1] / sums[:, -1:]
+    looks[:, channels:] /= max(height, width)
+    joins, costs = kernels.ward_joins(looks, sums[:, -1].copy(), kernels.neighbours(pieces))
+    return kernels.sets_of(found, joins[costs.argsort(kind="stable")[: found - count]]).take(pieces)
 
 
 def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
@@ -41,7 +40,12 @@ def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(r.ravel(), m.ravel(), count) for m, r in zip(maps, regions, strict=True)])
 
 
-def _neighbours(pieces: np.ndarray) -> sparse.csr_array:
-    here = np.concatenate([pieces[:-1].ravel(), pieces[:, :-1].ravel()])
-    there = np.concatenate([pieces[1:].ravel(), pieces[:, 1:].ravel()])
-    return sparse.csr_array((np.ones(len(here)), (here, there)), shape=(pieces.max() + 1,) * 2)
+def _slic(colours: np.ndarray, count: int) -> np.ndarray:
+    """About `count` labels, by one round of k-means on colour and place from a grid. More gain nothing."""
+    _, height, width = colours.shape
+    step = max((height * width / count) ** 0.5, 1)
+    rows, columns = max(round(height / step), 1), max(round(width / step), 1)
+    down, across = (np.arange(n, dtype=np.int32) * m // n for n, m in ((height, rows), (width, columns)))
+    sums = kernels.totals(colours, columns * down[:, None] + across, rows * columns)
+    centres = (sums[:, :-1] / sums[:, -1:]).reshape(rows, columns, -1)
+    return kernels.nearest_centres(colours, centres, (COMPACTNESS / step) ** 2)
