@@ -30,8 +30,8 @@ def plain_loop(images: ImageSet, backbone: str, rate: float, replay: bool) -> tu
     started, replayed = time.perf_counter(), 0.0
     torch.manual_seed(0)
     recipe, words, count = Recipe.of(backbone), build_vocabulary(images.training), len(images.classes)
-    network = TENet(Design(recipe.backbone, recipe.size, images.classes, words), pretrained=True).eval()
-    network.mixed = False
+    design = Design(recipe.backbone, recipe.size, images.classes, words)
+    network = TENet(design, pretrained=True, mixed=False).eval()
     network.backbone.requires_grad_(False)
     optimiser = torch.optim.Adam([p for p in network.parameters() if p.requires_grad], rate)
 

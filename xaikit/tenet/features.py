@@ -13,7 +13,7 @@ from xaikit.errors import XaikitError
 from xaikit.progress import Progress, silent
 from xaikit.tenet.batches import in_batches
 from xaikit.tenet.checkpoint import read_tensors, write_tensors
-from xaikit.tenet.hardware import Team, has_bfloat16
+from xaikit.tenet.hardware import Team, fused_attention_is_slow, has_bfloat16
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
 
@@ -51,7 +51,8 @@ class FeatureStore:
     def __init__(self, network: TENet, photos: Sequence[Photo]) -> None:
         self.network, self.photos = network, photos
         design = network.design
-        settings = (design.backbone, design.size, network.mixed and has_bfloat16(network.device))
+        rounding = network.mixed and (has_bfloat16(network.device), fused_attention_is_slow(design.size))
+        settings = (design.backbone, design.size, rounding)
         weights = network.backbone.state_dict().values()
         self._folder = cache_folder() / "features" / fingerprint(settings, weights=weights)
         self._pooling = self._pooling_name()

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
-from threadpoolctl import threadpool_limits
 from torch import distributed
 
+from xaikit.threads import one_blas_thread
+
 Item = TypeVar("Item")
+
+MOST_UNFUSED_PIXELS = 256
 
 
 def best_device() -> torch.device:
@@ -30,13 +33,23 @@ def mixed_precision(device: torch.device, *, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
 
 
+def fused_attention_is_slow(size: int) -> bool:
+    """Without AMX, torch's fused kernel for a CPU gains nothing from bfloat16, and plain products do.
+
+    Those hold a score for each pair of tokens, so they serve small images only.
+    """
+    device = best_device()
+    is_plain_cpu = device.type == "cpu" and not torch.cpu._is_amx_tile_supported()
+    return is_plain_cpu and has_bfloat16(device) and size <= MOST_UNFUSED_PIXELS
+
+
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
     """Threads for torch. NumPy gets one meanwhile, as its idle threads would spin on torch's cores."""
     before = torch.get_num_threads()
     torch.set_num_threads(count or before)
     try:
-        with threadpool_limits(1, "blas"):
+        with one_blas_thread():
             yield
     finally:
         torch.set_num_threads(before)

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from xaikit.tenet.backbones import TINY, build_backbone
-from xaikit.tenet.hardware import mixed_precision
+from xaikit.tenet.hardware import fused_attention_is_slow, mixed_precision
 from xaikit.tenet.prototypes import Prototypes
 
 
@@ -26,7 +26,7 @@ class Design:
 class TENet(nn.Module):
     """Takes (images, 3, size, size) between 0 and 1. Gives logits for the classes, then for the words."""
 
-    def __init__(self, design: Design, *, pretrained: bool = False) -> None:
+    def __init__(self, design: Design, *, pretrained: bool = False, mixed: bool = True) -> None:
         super().__init__()
         self.design = design
         self.backbone = build_backbone(design.backbone, design.size, pretrained=pretrained)
@@ -35,8 +35,12 @@ class TENet(nn.Module):
         self.classification_head = nn.Linear(width, len(design.classes))
         self.caption_head = nn.Linear(width, len(design.words))
         # A tiny backbone loses more than it gains from bfloat16, and from a second thread.
-        self.mixed = design.backbone != TINY
+        self.mixed = mixed and design.backbone != TINY
         self.threads = 1 if design.backbone == TINY else None
+        if self.mixed and fused_attention_is_slow(design.size):
+            for layer in self.backbone.modules():
+                if hasattr(layer, "fused_attn"):
+                    layer.fused_attn = False  # type: ignore[assignment]
 
     @property
     def device(self) -> torch.device:
