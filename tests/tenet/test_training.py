@@ -102,8 +102,8 @@ def test_every_backbone_of_the_paper_does_a_training_step(backbone, handful, tmp
     assert network.classification_head.weight.any()
     assert network.caption_head.weight.any()
     with torch.no_grad():
-        cells = network.look(torch.rand(1, 3, 64, 64))[1][0]
-        assert network.cell_scores(cells, torch.tensor([0])).shape == (1, *cells.shape[1:])
+        cells = network.look(torch.rand(1, 3, 64, 64))[1]
+        assert network.word_scores(cells, torch.tensor([[0]])).shape == (1, 1, *cells.shape[2:])
 
 
 def test_a_killed_run_resumes_to_the_same_weights(handful, tmp_path):

@@ -40,6 +40,14 @@ def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(r.ravel(), m.ravel(), count) for m, r in zip(maps, regions, strict=True)])
 
 
+def median_colour(images: np.ndarray) -> np.ndarray:
+    """The median of each channel. `np.median` selects several ranks at once, which forgoes SIMD."""
+    values = images.swapaxes(0, 1).copy().reshape(images.shape[1], -1)
+    middle = values.shape[1] // 2
+    values.partition(middle)
+    return (values[:, middle] + values[:, : values.shape[1] - middle].max(axis=1)) / 2
+
+
 def _slic(colours: np.ndarray, count: int) -> np.ndarray:
     """About `count` labels, by one round of k-means on colour and place from a grid. More gain nothing."""
     _, height, width = colours.shape

@@ -61,7 +61,8 @@ def compare(
     and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
     explained, against `background` training rows, for `explained_class` or else each row's predicted one.
     On an image data set, `model` is a TENet, its checkpoint or a backbone's name. With a torch model,
-    `X` may be images, as for `explain`. An image's features are its `regions`.
+    `X` may be images, as for `explain`. An image's features are its `regions`. Finished pieces of the work
+    are kept in the folder `cache`, if one is given.
 
         result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
         result.save("out/")
@@ -87,8 +88,10 @@ def compare(
 
         if explainers is None:
             lineup = line_up(OWN_IMAGE_EXPLAINERS if dataset is None else IMAGE_EXPLAINERS, registry, options)
-        on_images = ImageSetting(explained_class, regions, seed, jobs, progress)
-        return _result(compare_on_images(model, source, y, rows, on_images, lineup, registry), registry, seed)
+        with remembering(cache) as remember:
+            on_images = ImageSetting(explained_class, regions, seed, jobs, progress, remember)
+            found = compare_on_images(model, source, y, rows, on_images, lineup, registry)
+        return _result(found, registry, seed)
     rows = rows or DEFAULT_ROWS
     subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
     table, training, held_out = sampled_split(subject.table, seed)

@@ -11,8 +11,10 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case
 from xaikit.models.image_model import ImageModel
 from xaikit.models.network import Network
-from xaikit.models.torch_module import LINKS, Outputs
+from xaikit.models.torch_module import LINKS, Outputs, predicting
 
+LIKELIEST = -1
+"""In `Case.outputs`, for an explainer that `finds_the_class` in its own pass, which spares one before it."""
 IMAGE_VALUES_AT_ONCE = 4 * 3 * 224 * 224
 TABLE_VALUES_AT_ONCE = 1 << 17
 
@@ -28,6 +30,18 @@ class Differentiable:
     """How far each input moves when its feature moves by one."""
     to_features: Callable[[np.ndarray], np.ndarray] = np.asarray
     """Adds up the values of the inputs that come from one feature."""
+    width: int | None = None
+    """How many of the module's outputs are the black box's, if not all."""
+
+    def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
+        """The sum of each input's explained output, whose gradient holds every input's own."""
+        with predicting(self.module.model):
+            found = self.module(inputs)[:, : self.width]
+        if not found.isfinite().all():
+            raise XaikitError(f"the model {type(self.module.model).__name__} predicted NaN or infinity")
+        asked = torch.tensor(outputs, device=found.device)
+        columns = torch.where(asked == LIKELIEST, found.argmax(dim=1), asked)
+        return found.gather(1, columns[:, None]).sum().reshape(1)
 
     @property
     def batch_size(self) -> int:
@@ -38,7 +52,7 @@ class Differentiable:
 def differentiable(case: Case) -> Differentiable:
     model = case.model
     if isinstance(model, ImageModel):
-        return Differentiable(model.module, case.rows, case.background)
+        return Differentiable(model.module, case.rows, case.background, width=len(model.classes) or 1)
     if isinstance(model.source, nn.Module):
         return Differentiable(_linked(model.source, case), case.rows, case.background)
     if isinstance(model.structure, Network):
@@ -49,7 +63,7 @@ def differentiable(case: Case) -> Differentiable:
 def _linked(module: nn.Module, case: Case) -> Outputs:
     """The module with whichever link gives the outputs that the other explainers see."""
     expected = case.model(case.background)
-    for link in LINKS.values():
+    for link in LINKS:
         found = (outputs := Outputs(module, link)).predict(case.background)
         if found.shape == expected.shape and np.allclose(found, expected, atol=1e-5):
             return outputs
@@ -73,7 +87,7 @@ def _rebuilt(network: Network, case: Case) -> Differentiable:
     origin = np.zeros((1, len(case.features)))
     slope = owners @ (network.cells(origin + 1)[1] - network.cells(origin)[1])[0]
     per_unit = np.where(slope != 0, slope, rows - background.mean(axis=0))
-    module = Outputs(nn.Sequential(*layers), LINKS[network.link])
+    module = Outputs(nn.Sequential(*layers), network.link)
     return Differentiable(module, rows, background, per_unit, lambda values: values @ owners)
 
 

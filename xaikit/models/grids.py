@@ -35,7 +35,7 @@ def last_grid(module: Outputs, image: np.ndarray) -> str:
         if again or not isinstance(found, torch.Tensor) or not found.requires_grad:
             continue
         is_tokens = found.ndim == 3 and not isinstance(module.model.get_submodule(name), nn.LayerNorm)
-        if is_tokens or _to_grid(found, image.shape[2:]) is None:
+        if is_tokens or _to_grid(found, image.shape) is None:
             continue
         # A saturated output has no gradient at all, which says nothing against the layer.
         (gradient,) = torch.autograd.grad(output, found, retain_graph=True, allow_unused=True)
@@ -45,27 +45,32 @@ def last_grid(module: Outputs, image: np.ndarray) -> str:
 
 
 @contextmanager
-def as_grid(module: Outputs, name: str, size: Sequence[int]) -> Iterator[nn.Module]:
-    """A layer through which the named layer's output passes as (images, channels, rows, columns)."""
+def as_grid(module: Outputs, name: str, shape: Sequence[int]) -> Iterator[nn.Module]:
+    """A layer through which the named layer's output passes as (images, channels, rows, columns).
+
+    Gradients start there. `shape` is that of the batch of images.
+    """
     layers, tap = dict(module.model.named_modules()), nn.Identity()
     if name not in layers:
         raise unknown_name("layer", name, filter(None, layers))
 
     def reroute(_: nn.Module, __: Any, found: Any) -> torch.Tensor:
-        view = _to_grid(found, size) if isinstance(found, torch.Tensor) else None
+        view = _to_grid(found, shape) if isinstance(found, torch.Tensor) else None
         if view is None:
             raise XaikitError(f"the layer {name!r} gives no grid of cells")
         grid, restore = view
         # The copy keeps a later in-place ReLU from changing what Captum has recorded.
-        return restore(tap(grid)).clone()
+        return restore(tap(grid.detach().requires_grad_())).clone()
 
     with layers[name].register_forward_hook(reroute):
         yield tap
 
 
-def _to_grid(found: torch.Tensor, size: Sequence[int]) -> tuple[torch.Tensor, Restore] | None:
+def _to_grid(found: torch.Tensor, shape: Sequence[int]) -> tuple[torch.Tensor, Restore] | None:
     """The tensor with channels first, and the way back; None if its shape does not follow the image's."""
-    height, width = size
+    count, _, height, width = shape
+    if found.shape[:1] != (count,):
+        return None
 
     def fits(rows: int, columns: int) -> bool:
         return rows * columns > 1 and abs(rows * width - columns * height) <= max(height, width) * 1.5

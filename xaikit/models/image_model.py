@@ -1,19 +1,23 @@
 """A black box on images, and the same seen as a model of which regions are shown."""
 
 import hashlib
-import sqlite3
+import os
+import tempfile
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import IO, Any
 
 import numpy as np
 import torch
 from torch import nn
 
 from xaikit.errors import XaikitError
-from xaikit.interface import Case
+from xaikit.interface import Case, Remember
 from xaikit.models.black_box import BlackBox
 from xaikit.models.torch_module import Outputs
+from xaikit.progress import silent
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
 
@@ -21,20 +25,25 @@ CPU_VALUES_AT_ONCE = 8 * 3 * 224 * 224
 GPU_VALUES_AT_ONCE = 64 * 3 * 224 * 224
 
 
-class _Answers:
-    """Outputs by key, in a temporary file so that memory stays flat however many images are explained."""
+class _Shelf:
+    """Arrays by name, in a temporary file so that memory stays flat however many images are explained."""
 
     def __init__(self) -> None:
-        self._file = sqlite3.connect("", check_same_thread=False)
-        self._file.execute("CREATE TABLE answers (key BLOB PRIMARY KEY, outputs BLOB)")
-        weakref.finalize(self, self._file.close)
+        self._places: dict[bytes, int] = {}
 
-    def get(self, key: bytes) -> np.ndarray | None:
-        found = self._file.execute("SELECT outputs FROM answers WHERE key = ?", [key]).fetchone()
-        return None if found is None else np.frombuffer(found[0])
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
 
-    def put(self, key: bytes, outputs: np.ndarray) -> None:
-        self._file.execute("INSERT INTO answers VALUES (?, ?)", [key, outputs.tobytes()])
+    def get(self, name: bytes, make: Callable[[], np.ndarray]) -> np.ndarray:
+        if name not in self._places:
+            place = self._file.seek(0, os.SEEK_END)
+            np.save(self._file, make())
+            self._places[name] = place
+        self._file.seek(self._places[name])
+        return np.load(self._file)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,73 +52,81 @@ class ImageModel(BlackBox):
 
     module: Outputs
     """Gives the black box's outputs and then, for a TENet, each word's probability."""
+    shape: tuple[int, ...]
+    """That of one image."""
     words: tuple[str, ...] = ()
-    _answers: _Answers = field(default_factory=_Answers, init=False, repr=False)
+    _answers: _Shelf = field(default_factory=_Shelf, init=False, repr=False)
 
     @classmethod
-    def of(cls, model: Any, sample: np.ndarray) -> "ImageModel":
+    def of(cls, model: Any, image: np.ndarray) -> "ImageModel":
         if isinstance(model, TENet):
-            return cls._around(
-                Outputs(model, torch.sigmoid), "TENet", model.design.classes, model.design.words
-            )
+            design = model.design
+            return cls._around(Outputs(model, "sigmoid"), "TENet", image.shape, design.classes, design.words)
         if not isinstance(model, nn.Module):
             raise XaikitError(f"images need a torch module as the model, not {type(model).__name__}")
-        module = Outputs.of(model, sample)
-        width = module.predict(sample[:1]).shape[1]
-        return cls._around(module, type(model).__name__, tuple(range(width)) if width > 1 else (), ())
+        module, width = Outputs.of(model, image)
+        return cls._around(module, type(model).__name__, image.shape, tuple(range(width if width > 1 else 0)))
 
     @classmethod
     def _around(
-        cls, module: Outputs, name: str, classes: tuple[Any, ...], words: tuple[str, ...]
+        cls, module: Outputs, name: str, shape: tuple[int, ...], classes: tuple, words: tuple[str, ...] = ()
     ) -> "ImageModel":
         def function(images: np.ndarray) -> np.ndarray:
             return module.predict(images)[:, : len(classes) or 1]
 
-        return cls(name, function, classes, module.model, module=module, words=words)
+        return cls(name, function, classes, module.model, module=module, shape=shape, words=words)
 
     def scrambled(self, seed: int) -> "ImageModel":
-        return self._around(self.module.scrambled(seed), self.name, self.classes, self.words)
+        return self._around(self.module.scrambled(seed), self.name, self.shape, self.classes, self.words)
+
+    def identity(self) -> tuple:
+        """For the cache. Its answer to a fixed image shows outside settings, such as autocast."""
+        noise = np.random.default_rng(0).random((1, *self.shape))
+        return self.name, self.classes, self.words, self.module, self.module.predict(noise)
 
 
 @dataclass(frozen=True)
 class RegionGame:
-    """One image, with any choice of its regions hidden behind the background.
-
-    The model's answers are remembered, so every explainer and metric that asks again gets them free.
-    """
+    """One image, with any choice of its regions hidden behind the background."""
 
     model: ImageModel
     image: np.ndarray
     regions: np.ndarray
     fill: np.ndarray
+    output: int
 
     @classmethod
     def of(cls, case: Case, row: int) -> "RegionGame":
         assert isinstance(case.model, ImageModel)
         assert case.regions is not None
-        return cls(case.model, case.rows[row], case.regions[row], case.background[0])
+        return cls(case.model, case.rows[row], case.regions[row], case.background[0], int(case.outputs[row]))
 
     def __call__(self, shown: np.ndarray) -> np.ndarray:
-        """From (coalitions, regions) flags to all the outputs of `ImageModel.module`."""
-        shown, answers = shown > 0.5, self.model._answers
-        name = hashlib.sha256(self.image.tobytes() + self.regions.tobytes() + self.fill.tobytes()).digest()
-        keys = [name + flags.tobytes() for flags in np.packbits(shown, axis=1)]
-        known = {key: answers.get(key) for key in keys}
-        new = list({key: place for place, key in enumerate(keys) if known[key] is None}.values())
-        module = self.model.module
+        """From (coalitions, regions) flags to the explained output and then, for a TENet, each word's."""
+        module, first_word = self.model.module, len(self.model.classes)
+        columns = [self.output, *range(first_word, first_word + len(self.model.words))]
         image, fill = module.tensor(self.image), module.tensor(self.fill)
-        at_once = GPU_VALUES_AT_ONCE if image.is_cuda else CPU_VALUES_AT_ONCE
-        for part in slices(len(new), at_once // self.image.size):
-            pixels = torch.from_numpy(shown[new[part]].take(self.regions, axis=1)).to(image.device)
+        at_once, found = GPU_VALUES_AT_ONCE if image.is_cuda else CPU_VALUES_AT_ONCE, []
+        for part in slices(len(shown), at_once // self.image.size):
+            pixels = torch.from_numpy((shown[part] > 0.5).take(self.regions, axis=1)).to(image.device)
             with torch.no_grad():
-                found = module(torch.where(pixels[:, None], image, fill)).cpu().double().numpy()
-            for place, outputs in zip(new[part], found, strict=True):
-                known[keys[place]] = outputs
-                answers.put(keys[place], outputs)
-        return np.array([known[key] for key in keys])
+                found.append(module(torch.where(pixels[:, None], image, fill))[:, columns])
+        return torch.cat(found).to("cpu", torch.promote_types(image.dtype, torch.float32)).numpy()
+
+    def explained(self, shown: np.ndarray) -> np.ndarray:
+        return self(shown)[:, 0].astype(float)
+
+    def shared(self, shown: np.ndarray, remember: Remember) -> np.ndarray:
+        """The same as a call, but free for every explainer and check that asks the same again.
+
+        Only whole requests are shared, because an answer's last digits depend on the batch that it is in.
+        """
+        parts = (self.image, self.regions, self.fill, np.array(self.output), shown)
+        name = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
+        return self.model._answers.get(name, lambda: remember(self, shown)).astype(float)
 
 
-def as_table(case: Case, function: Any, copies: int = 1) -> Case:
+def as_table(case: Case, function: Callable[[np.ndarray], np.ndarray], copies: int = 1) -> Case:
     """One image as a row of ones against rows of zeros. `function` gives its output from such flags."""
     count = len(case.features)
     return replace(
@@ -121,11 +138,5 @@ def as_table(case: Case, function: Any, copies: int = 1) -> Case:
         regions=None,
         training=None,
         jobs=1,
-        progress=lambda stage, done: None,
+        progress=silent,
     )
-
-
-def real_table(case: Case, row: int) -> Case:
-    """`as_table`, answered by the model itself."""
-    game, output = RegionGame.of(case, row), case.outputs[row]
-    return as_table(case, lambda shown: game(shown)[:, output])

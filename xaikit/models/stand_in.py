@@ -5,7 +5,6 @@ set of calls serves them all: a Gaussian process through those answers gives the
 """
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -21,6 +20,9 @@ DECAYS = (0.25, 0.6, 1.2, 2.4)
 """Candidates for how fast two coalitions' outputs part, as they come to differ in every region."""
 SUREST = 1e-4
 
+Worth = Callable[[np.ndarray], np.ndarray]
+"""From (coalitions, regions) flags to the output on each."""
+
 
 def call_count(calls: int | None, regions: int) -> int:
     if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
@@ -33,17 +35,36 @@ def describe_calls(calls: int | None, regions: int) -> str:
     return "every coalition of regions" if count == 2**regions else f"{count:,} model calls, interpolated"
 
 
-def stand_in(
-    case: Case, row: int, calls: int | None, columns: Any = None
-) -> Callable[[np.ndarray], np.ndarray]:
-    """A quick function from (coalitions, regions) flags to some outputs; by default the explained one."""
-    regions, game = len(case.features), RegionGame.of(case, row)
-    columns = case.outputs[row] if columns is None else columns
+def stand_in(case: Case, row: int, calls: int | None, columns: int | list[int] = 0) -> Worth:
+    """A quick function for some of `RegionGame`'s outputs; by default the explained one."""
+    asked, answers = _called(case, row, calls)
+    if len(asked) == 2 ** len(case.features):
+        return _looked_up(answers[:, columns])
+    return interpolation(asked, answers[:, columns], probabilities=bool(case.model.classes))
+
+
+def true_outputs(case: Case, row: int) -> Worth:
+    """The explained output from the model itself, which is asked about no coalition twice."""
+    game, (asked, answers) = RegionGame.of(case, row), _called(case, row, None)
+    known = dict(zip(map(bytes, asked), answers[:, 0], strict=True))
+
+    def function(shown: np.ndarray) -> np.ndarray:
+        keys = list(map(bytes, np.ascontiguousarray(shown > 0.5)))
+        if new := {key: place for place, key in enumerate(keys) if key not in known}:
+            known.update(zip(new, case.remember(game.explained, shown[list(new.values())]), strict=True))
+        return np.array([known[key] for key in keys])
+
+    return function
+
+
+def _called(case: Case, row: int, calls: int | None) -> tuple[np.ndarray, np.ndarray]:
+    regions = len(case.features)
     asked = coalitions(regions, call_count(calls, regions), np.random.default_rng([case.seed, row]))
-    answers = game(asked)[:, columns]
-    if len(asked) == 2**regions:
-        return lambda shown: answers[shown.astype(int) @ (1 << np.arange(regions))]
-    return interpolation(asked, answers, probabilities=bool(case.model.classes))
+    return asked, RegionGame.of(case, row).shared(asked, case.remember)
+
+
+def _looked_up(table: np.ndarray) -> Worth:
+    return lambda shown: table[shown.astype(int) @ (1 << np.arange(shown.shape[1]))]
 
 
 def coalitions(regions: int, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,8 +1,8 @@
 """A torch model whose outputs are probabilities, or one value, as every explainer expects."""
 
 import copy
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 import torch
@@ -10,11 +10,10 @@ from torch import nn
 
 from xaikit.errors import XaikitError, describe
 
-Link = Callable[[torch.Tensor], torch.Tensor]
-
-LINKS: dict[str, Link] = {
+LINKS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "identity": lambda outputs: outputs,
     "softmax": lambda scores: scores.softmax(dim=1),
+    "sigmoid": torch.sigmoid,
     "logistic": lambda score: torch.cat([-score, score], dim=1).sigmoid(),
     "complement": lambda chance: torch.cat([1 - chance, chance], dim=1),
 }
@@ -23,34 +22,32 @@ LINKS: dict[str, Link] = {
 class Outputs(nn.Module):
     """`link(model(inputs))`, in evaluation mode and on the model's device. The model is left as it was."""
 
-    def __init__(self, model: nn.Module, link: Link = LINKS["identity"]) -> None:
+    def __init__(self, model: nn.Module, link: str = "identity", *, channels_last: bool = False) -> None:
         super().__init__()
-        self.model, self.link = model, link
+        self.model, self.link, self.channels_last = model, link, channels_last
 
     @classmethod
-    def of(cls, model: nn.Module, sample: np.ndarray) -> "Outputs":
-        """Several outputs are logits, and get a softmax, unless they sum to 1 or come out of a sigmoid."""
-        plain = cls(model)
-        try:
-            with torch.enable_grad():
-                found = plain.raw(plain.tensor(sample[:2]).requires_grad_())
-            rows = found.detach().float().reshape(len(sample[:2]), -1)
-        except Exception as error:
-            raise XaikitError(
-                f"the model {type(model).__name__} failed to predict: {describe(error)}"
-            ) from error
-        is_sigmoid = _last_operation(found).startswith("Sigmoid")
-        if rows.shape[1] == 1:
-            return cls(model, LINKS["complement"]) if is_sigmoid else plain
-        sums_to_one = rows.min() >= 0 and (rows.sum(dim=1) - 1).abs().max() < 1e-4
-        is_probability = is_sigmoid or sums_to_one or _last_operation(found).startswith("Softmax")
-        return plain if is_probability else cls(model, LINKS["softmax"])
+    def of(cls, model: nn.Module, image: np.ndarray) -> tuple["Outputs", int]:
+        """For a user's image model, from one call of it. Also gives the number of outputs."""
+        inputs = cls(model).tensor(image[None]).requires_grad_()
+        # A CPU convolves faster with the channels last, but a model that calls `view` may refuse them.
+        module = cls(model, channels_last=inputs.is_cpu)
+        with predicting(model), torch.enable_grad():
+            try:
+                found = module.raw(inputs)
+            except Exception:
+                module.channels_last = False
+                found = module.raw(inputs)
+            module.link = _link_for(found)
+        return module, LINKS[module.link](found.reshape(1, -1)).shape[1]
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.link(self.raw(inputs).reshape(len(inputs), -1))
+        return LINKS[self.link](self.raw(inputs).reshape(len(inputs), -1))
 
     def raw(self, inputs: torch.Tensor) -> torch.Tensor:
-        with _evaluating(self.model):
+        if self.channels_last:
+            inputs = inputs.contiguous(memory_format=torch.channels_last)
+        with evaluating(self.model):
             found = self.model(inputs)
         return getattr(found, "logits", found)
 
@@ -72,27 +69,56 @@ class Outputs(nn.Module):
                 weight.copy_(
                     weight.flatten()[torch.randperm(weight.numel(), generator=generator)].view(weight.shape)
                 )
-        return Outputs(model, self.link)
+        return Outputs(model, self.link, channels_last=self.channels_last)
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().cpu().double().numpy()
 
 
-def _last_operation(tensor: torch.Tensor) -> str:
-    step = tensor.grad_fn
-    while step is not None and step.name().startswith(("View", "Squeeze", "Unsqueeze", "Reshape")):
-        step = step.next_functions[0][0]
-    return "" if step is None else step.name()
+def as_maps(images: torch.Tensor) -> np.ndarray:
+    """(images, height, width), summed over the channels."""
+    return sum(images.detach().float().unbind(dim=1), torch.zeros(())).cpu().numpy()
 
 
 @contextmanager
-def _evaluating(model: nn.Module) -> Iterator[None]:
-    in_training = [module for module in model.modules() if module.training]
-    for module in in_training:
-        module.training = False
+def predicting(model: nn.Module) -> Iterator[None]:
     try:
         yield
+    except XaikitError:
+        raise
+    except Exception as error:
+        raise XaikitError(f"the model {type(model).__name__} failed to predict: {describe(error)}") from error
+
+
+def evaluating(model: nn.Module) -> AbstractContextManager[None]:
+    return _switched_off("training", model.modules())
+
+
+def frozen(model: nn.Module) -> AbstractContextManager[None]:
+    """Its weights ask for no gradients, so a pass keeps nothing for them."""
+    return _switched_off("requires_grad", model.parameters())
+
+
+@contextmanager
+def _switched_off(flag: str, owners: Iterable[object]) -> Iterator[None]:
+    were_on = [owner for owner in owners if getattr(owner, flag)]
+    try:
+        for owner in were_on:
+            setattr(owner, flag, False)
+        yield
     finally:
-        for module in in_training:
-            module.training = True
+        for owner in were_on:
+            setattr(owner, flag, True)
+
+
+def _link_for(found: torch.Tensor) -> str:
+    """Several outputs are logits, and get a softmax, unless they sum to 1 or come out of a sigmoid."""
+    step = found.grad_fn
+    while step is not None and step.name().startswith(("View", "Squeeze", "Unsqueeze", "Reshape")):
+        step = step.next_functions[0][0]
+    last = "" if step is None else step.name()
+    if found.numel() == 1:
+        return "complement" if last.startswith("Sigmoid") else "identity"
+    sums_to_one = found.min() >= 0 and (found.float().sum() - 1).abs() < 1e-4
+    return "identity" if sums_to_one or last.startswith(("Sigmoid", "Softmax")) else "softmax"

@@ -58,11 +58,12 @@ class TENet(nn.Module):
     def pool(self, summary: torch.Tensor, cells: torch.Tensor) -> torch.Tensor:
         return torch.cat([summary, self.prototypes(cells)], dim=1) if self.design.prototypes else summary
 
-    def cell_scores(self, cells: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
-        """(outputs, rows, columns) for one image's grid: the logits if each cell were the whole image."""
-        alone = cells.flatten(1).T[:, :, None, None]
-        logits = self.heads(self.pool(self.backbone.summary_of(alone), alone))
-        return logits[:, outputs].T.unflatten(1, cells.shape[1:])
+    def word_scores(self, cells: torch.Tensor, words: torch.Tensor) -> torch.Tensor:
+        """(images, words, rows, columns): the logits of each image's words, were a cell the whole image."""
+        alone = cells.flatten(2).mT.flatten(0, 1)[:, :, None, None]
+        features = self.pool(self.backbone.summary_of(alone), alone).unflatten(0, (len(cells), -1))
+        logits = self.caption_head.weight[words] @ features.mT + self.caption_head.bias[words, None]
+        return logits.unflatten(2, cells.shape[2:])
 
     def heads(self, features: torch.Tensor) -> torch.Tensor:
         return torch.cat([self.classification_head(features), self.caption_head(features)], dim=1)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -29,20 +28,26 @@ class Rules(Explanation):
 
 @dataclass(frozen=True)
 class ImageEvolution:
-    """Each value is a region's Shapley value for the white box, which sees the image only through words.
-
-    `case.training` has a column for each word's probability, and as `y` a flag for each class.
-    """
+    """Each value is a region's Shapley value for the white box, which sees the image only through words."""
 
     grammar: str | Path | None = None
     time: float | None = None
     calls: int | None = None
+    training: Table | None = None
+    """A column for each word's probability, and as `y` a flag for each class. The harness fills it in.
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, check_rows=3)
+    It is no part of the case, so that the other explainers' work is the same with `ge` and without.
+    """
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            ("image",), shares_noise=False, model_agnostic=False, check_rows=3, cacheable=self.time is None
+        )
 
     def explain(self, case: Case) -> Explanation:
-        model, training = case.model, case.training
-        if not (isinstance(model, ImageModel) and model.words and training is not None):
+        model = case.model
+        if not (isinstance(model, ImageModel) and model.words and self.training is not None):
             raise XaikitError(
                 "on images, ge needs a TENet, whose words its rules read, and background images"
             )
@@ -50,14 +55,14 @@ class ImageEvolution:
         boxes = {}
         for done, output in enumerate(explained):
             case.progress(f"rules for {model.classes[output]}", done / len(explained))
-            boxes[output] = self._evolve(case, training, output)
+            boxes[output] = case.remember(
+                self._evolve, output, model.classes[output], case.seed, jobs=case.jobs
+            )
 
         def function_for(row: int) -> Callable[[np.ndarray], np.ndarray]:
             box = boxes[case.outputs[row]]
             words = list(box.inputs) or [model.words[0]]
-            chances = stand_in(
-                case, row, self.calls, [len(model.classes) + model.words.index(w) for w in words]
-            )
+            chances = stand_in(case, row, self.calls, [1 + model.words.index(word) for word in words])
             return lambda shown: chance_present(box, pd.DataFrame(chances(shown), columns=words))
 
         values, base = shares_of(case, function_for)
@@ -70,24 +75,29 @@ class ImageEvolution:
             by_class=boxes,
         )
 
-    def _evolve(self, case: Case, training: Table, output: int) -> WhiteBox:
-        name, present = case.model.classes[output], training.y[:, output] > 0
+    def _evolve(self, output: int, name: str, seed: int, *, jobs: int | None) -> WhiteBox:
+        training = self.training
+        assert training is not None
+        present = training.y[:, output] > 0
         target = f"has_{name.replace(' ', '_')}"
         chances = training.X.to_numpy()
         covariance = (present - present.mean()) @ chances
         # Only words that speak for the class: on a blank image every word is absent.
         telling = np.argsort(-covariance / (chances.std(axis=0) + 1e-3), kind="stable")[:CANDIDATE_WORDS]
-        return discover(
+        found = discover(
             training.X.iloc[:, telling].astype(float),
             np.where(present, PRESENT, ABSENT),
             task="classification",
             target=target,
-            seed=case.seed,
+            seed=seed,
             grammar=self.grammar,
             time_limit=self.time,
-            jobs=case.jobs,
+            jobs=jobs,
             effort=EFFORT,
-        ).model
+        )
+        if found.stopped == "interrupt":
+            raise KeyboardInterrupt
+        return found.model
 
 
 def chance_present(box: WhiteBox, words: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Grad-CAM (Selvaraju et al., 2017), by Captum."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +13,8 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
 from xaikit.models.differentiable import differentiable
 from xaikit.models.grids import as_grid, last_grid
-from xaikit.models.torch_module import as_array
+from xaikit.models.torch_module import as_maps, frozen
+from xaikit.threads import slices
 
 
 @dataclass(frozen=True)
@@ -25,22 +27,24 @@ class GradCam:
     layer: str | None = None
     """A name from `model.named_modules()`. By default, the last grid of cells that the output depends on."""
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False)
+    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, cacheable=True)
+    finds_the_class: ClassVar = True
 
     def explain(self, case: Case) -> Explanation:
         assert case.regions is not None
-        module, maps = differentiable(case).module, []
+        model, size, found = differentiable(case), case.rows.shape[2:], []
+        module = model.module
         if isinstance(module.model, ScriptModule):
             raise XaikitError("gradcam cannot reach the layers of a TorchScript model; pass the plain module")
         name = last_grid(module, case.rows[:1]) if self.layer is None else str(self.layer)
-        with as_grid(module, name, case.rows.shape[2:]) as layer:
-            for image, output in zip(case.rows, case.outputs.tolist(), strict=True):
-                inputs = module.tensor(image[None]).requires_grad_()
-                coarse = attr.LayerGradCam(module, layer).attribute(inputs, output, relu_attributions=True)
-                fine = attr.LayerAttribution.interpolate(coarse, image.shape[1:], "bilinear")
-                maps.append(as_array(fine)[0, 0].astype(np.float32))
-                case.progress("images", len(maps) / len(case.rows))
-        values = region_sums(np.array(maps), case.regions)
-        return Explanation(
-            values, "importance", method=f"layer {name}", deterministic=True, maps=np.array(maps)
-        )
+        with frozen(module.model):
+            for part in slices(len(case.rows), model.batch_size):
+                images = module.tensor(case.rows[part])
+                with as_grid(module, name, images.shape) as layer:
+                    gradcam = attr.LayerGradCam(partial(model.total, outputs=case.outputs[part]), layer)
+                    coarse = gradcam.attribute(images, relu_attributions=True)
+                found.append(as_maps(attr.LayerAttribution.interpolate(coarse, size, "bilinear")))
+                case.progress("images", part.stop / len(case.rows))
+        maps = np.concatenate(found)
+        values = region_sums(maps, case.regions)
+        return Explanation(values, "importance", method=f"layer {name}", deterministic=True, maps=maps)

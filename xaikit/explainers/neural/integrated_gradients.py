@@ -10,6 +10,7 @@ from xaikit.data.regions import region_sums
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
 from xaikit.models.differentiable import Differentiable, differentiable
+from xaikit.models.image_model import ImageModel
 from xaikit.models.torch_module import as_array
 from xaikit.threads import slices
 
@@ -23,7 +24,7 @@ class IntegratedGradients:
 
     steps: int = 50
 
-    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False)
+    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True)
 
     def __post_init__(self) -> None:
         if self.steps < 2:
@@ -32,8 +33,11 @@ class IntegratedGradients:
     def explain(self, case: Case) -> Explanation:
         model, found = differentiable(case), []
         for row, output in zip(model.rows, case.outputs.tolist(), strict=True):
-            each = self._of_row(model, row, output)
-            found.append(each if case.regions is None else each.sum(axis=0, dtype=np.float32))
+            if case.regions is None:
+                found.append(self._of_row(model, row, output))
+            else:
+                # An image takes seconds, so each is a piece of its own.
+                found.append(case.remember(self._of_image, case.model, row, case.background, output))
             case.progress("paths", len(found) / len(model.rows))
         maps = np.array(found)
         return Explanation(
@@ -44,13 +48,18 @@ class IntegratedGradients:
             maps=None if case.regions is None else maps,
         )
 
+    def _of_image(self, model: ImageModel, image: np.ndarray, fill: np.ndarray, output: int) -> np.ndarray:
+        alone = Differentiable(model.module, image[None], fill)
+        return self._of_row(alone, image, output).sum(axis=0, dtype=np.float32)
+
     def _of_row(self, model: Differentiable, row: np.ndarray, output: int) -> np.ndarray:
         total = np.zeros(row.shape)
         for part in slices(len(model.background), model.batch_size):
             baselines = model.module.tensor(model.background[part])
             inputs = model.module.tensor(np.broadcast_to(row, baselines.shape))
-            found = attr.IntegratedGradients(model.module).attribute(
-                inputs, baselines, output, n_steps=self.steps, internal_batch_size=model.batch_size
+            captum = attr.IntegratedGradients(lambda points: model.total(points, np.array([output])))
+            found = captum.attribute(
+                inputs, baselines, n_steps=self.steps, internal_batch_size=model.batch_size
             )
             total += as_array(found).sum(axis=0)
         return total / len(model.background)

@@ -24,7 +24,7 @@ class ImageLime:
     kernel_width: float | None = None
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True)
 
     def explain(self, case: Case) -> Explanation:
         count = len(case.features)

@@ -1,6 +1,7 @@
 """Saliency (Simonyan, Vedaldi and Zisserman, 2014), by Captum."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from captum import attr
 from xaikit.data.regions import region_sums
 from xaikit.interface import Case, Explanation, Traits
 from xaikit.models.differentiable import differentiable
-from xaikit.models.torch_module import as_array
+from xaikit.models.torch_module import as_array, as_maps
 from xaikit.threads import slices
 
 
@@ -21,17 +22,17 @@ class Saliency:
     gradient × (value − the background's mean). On an image a map holds its size, summed over channels.
     """
 
-    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False)
+    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True)
+    finds_the_class: ClassVar = True
 
     def explain(self, case: Case) -> Explanation:
         model, found = differentiable(case), []
         for part in slices(len(model.rows), model.batch_size):
-            inputs, targets = (
-                model.module.tensor(model.rows[part]).requires_grad_(),
-                case.outputs[part].tolist(),
+            inputs = model.module.tensor(model.rows[part]).requires_grad_()
+            gradient = attr.Saliency(partial(model.total, outputs=case.outputs[part])).attribute(
+                inputs, abs=False
             )
-            gradient = as_array(attr.Saliency(model.module).attribute(inputs, targets, abs=False))
-            found.append(gradient if case.regions is None else np.abs(gradient).sum(axis=1, dtype=np.float32))
+            found.append(as_array(gradient) if case.regions is None else as_maps(gradient.abs()))
             case.progress("gradients", part.stop / len(model.rows))
         gradients = np.concatenate(found)
         if case.regions is not None:

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.models.image_model import as_table, real_table
+from xaikit.models.image_model import RegionGame, as_table
 from xaikit.models.stand_in import call_count, describe_calls, stand_in
 from xaikit.shapley.estimators import enumerated, permuted
 
@@ -21,7 +21,7 @@ class ImageShap:
 
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True)
 
     def explain(self, case: Case) -> Explanation:
         count = len(case.features)
@@ -36,12 +36,12 @@ class ByRegions:
 
     explainer: Explainer
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1, cacheable=True)
 
     def explain(self, case: Case) -> Explanation:
         found = []
         for row in range(len(case.rows)):
-            found.append(self.explainer.explain(real_table(case, row)))
+            found.append(self.explainer.explain(as_table(case, RegionGame.of(case, row).explained)))
             case.progress("images", (row + 1) / len(case.rows))
         base = case.model(case.background)[0, case.outputs]
         return replace(found[0], values=np.vstack([one.values for one in found]), base=base)

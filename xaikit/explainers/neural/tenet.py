@@ -10,8 +10,11 @@ from torch.nn.functional import interpolate
 from xaikit.data.regions import region_sums
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
+from xaikit.models.torch_module import evaluating, predicting
+from xaikit.tenet.batches import batch_size
 from xaikit.tenet.network import TENet
 from xaikit.tenet.scores import TOP_WORDS
+from xaikit.threads import slices
 
 
 @dataclass(frozen=True)
@@ -28,34 +31,40 @@ class TenetWords:
     image and not one class, so they are the same whichever class is explained.
     """
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False)
+    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, cacheable=True)
+    finds_the_class: ClassVar = True
+    """It needs none."""
 
     def explain(self, case: Case) -> Explanation:
         network = case.model.source
         if not isinstance(network, TENet) or case.regions is None:
             raise XaikitError("tenet needs a TENet as the model; `xaikit train` makes one")
-        design, words, word_maps, maps = network.design, [], [], []
-        for image in case.rows:
-            with torch.no_grad():
-                summary, cells = network.look(torch.tensor(image[None], device=network.device))
-                chances = network.heads(network.pool(summary, cells))[0, len(design.classes) :].sigmoid()
-                top = chances.topk(min(TOP_WORDS, len(chances)))
-                scores = network.cell_scores(cells[0], len(design.classes) + top.indices)
-            above = (scores - scores.mean(dim=(1, 2), keepdim=True)).relu()
-            each = above / above.amax(dim=(1, 2), keepdim=True).clamp(min=1e-12)
-            together = torch.tensordot(top.values / top.values.sum(), each, dims=1)
-            words.append([design.words[index] for index in top.indices.tolist()])
-            word_maps.append(each.cpu().numpy())
-            maps.append(
-                interpolate(together[None, None], image.shape[1:], mode="bilinear")[0, 0].cpu().numpy()
-            )
-            case.progress("images", len(maps) / len(case.rows))
+        found = []
+        for part in slices(len(case.rows), batch_size(network)):
+            found.append(_seen(network, torch.tensor(case.rows[part], device=network.device)))
+            case.progress("images", part.stop / len(case.rows))
+        top, word_maps, maps = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))
         return Words(
-            region_sums(np.array(maps), case.regions),
+            region_sums(maps, case.regions),
             "importance",
             method="the word head, applied to each cell of the last grid",
             deterministic=True,
-            words=words,
-            maps=np.array(maps),
-            word_maps=np.array(word_maps),
+            words=[[network.design.words[index] for index in row] for row in top],
+            maps=maps,
+            word_maps=word_maps,
         )
+
+
+@torch.no_grad()
+def _seen(network: TENet, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """For each image: its likeliest words, a map for each, and their weighted sum at the image's size."""
+    with predicting(network), evaluating(network):
+        summary, cells = network.look(images)
+        chances = network.caption_head(network.pool(summary, cells)).sigmoid()
+        top = chances.topk(min(TOP_WORDS, chances.shape[1]))
+        scores = network.word_scores(cells, top.indices)
+    above = (scores - scores.mean(dim=(2, 3), keepdim=True)).relu()
+    each = above / above.amax(dim=(2, 3), keepdim=True).clamp(min=1e-12)
+    shares = top.values / top.values.sum(dim=1, keepdim=True)
+    together = (shares[:, :, None, None] * each).sum(dim=1, keepdim=True)
+    return top.indices, each, interpolate(together, images.shape[2:], mode="bilinear")[:, 0]

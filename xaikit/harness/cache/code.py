@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-OWN_LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "sklearn", "numba", "lime", "shap")
-LIBRARIES = (*OWN_LIBRARIES, "xgboost", "lightgbm", "catboost")
+OWN_LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "sklearn", "numba", "lime", "shap", "torch", "captum")
+LIBRARIES = (*OWN_LIBRARIES, "xgboost", "lightgbm", "catboost", "timm", "torchvision")
 """Known by their release. A model made of anything else may depend on more than it holds."""
 _START_PRECISION = 1.0  # seconds
 

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from dataclasses import fields, is_dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,13 @@ _OF_WHITE_BOXES = [
     if isinstance(kind, type) and is_dataclass(kind)
 ]
 _CLASSES = {
-    kind.__name__: kind for kind in (Explanation, Curves, Ladder, WhiteBox, FrontModel, *_OF_WHITE_BOXES)
+    *(f"{kind.__module__}:{kind.__name__}" for kind in (Explanation, Curves, Ladder, WhiteBox, FrontModel)),
+    *(f"{kind.__module__}:{kind.__name__}" for kind in _OF_WHITE_BOXES),
+    # Only by name, because they import torch.
+    "xaikit.explainers.neural.ge:Rules",
+    "xaikit.explainers.neural.tenet:Words",
 }
+_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict}
 _SUM_BYTES = 32
 
 
@@ -55,8 +61,10 @@ def _encoded(value: Any) -> Any:
     if isinstance(value, np.generic) or (kind is np.ndarray and not value.dtype.hasobject):
         np.save(stream := io.BytesIO(), value, allow_pickle=False)
         return ["array" if kind is np.ndarray else "scalar", base64.b64encode(stream.getvalue()).decode()]
-    if _CLASSES.get(kind.__name__) is kind:
-        return [kind.__name__, *(_encoded(getattr(value, field.name)) for field in fields(value))]
+    if kind is dict:
+        return ["dict", *map(_encoded, value.items())]
+    if (name := f"{kind.__module__}:{kind.__name__}") in _CLASSES:
+        return [name, *(_encoded(getattr(value, field.name)) for field in fields(value))]
     raise TypeError(f"a {kind.__name__} cannot be kept")
 
 
@@ -68,4 +76,4 @@ def _decoded(value: Any) -> Any:
         array = np.load(io.BytesIO(base64.b64decode(items[0])), allow_pickle=False)
         return array if kind == "array" else array[()]
     items = list(map(_decoded, items))
-    return items if kind == "list" else tuple(items) if kind == "tuple" else _CLASSES[kind](*items)
+    return resolve_name(kind)(*items) if kind in _CLASSES else _CONTAINERS[kind](items)

@@ -69,9 +69,11 @@ class Keys:
             return self._once(
                 value, lambda: None if value.source is None else self._digest(parts, self._in_model)
             )
+        if isinstance(value, BlackBox) and hasattr(value, "identity"):
+            return self._once(value, lambda: self._digest(value.identity(), self._in_model))
         if kind is Table:
             return self._once(value, lambda: self._digest(_fields(value), self._stand_in))
-        if kind is Case:
+        if kind is Case and value.regions is None:
             return _fields(value), value.model(value.rows), value.model(value.background)
         if _is_code(value):
             return self._named(value)
@@ -88,12 +90,17 @@ class Keys:
             return None
         if type(value) is np.ndarray:
             return _array(value)
+        if type(value) is set and all(type(item) is str for item in value):
+            return "set", sorted(value)  # its own order changes from one process to the next
         is_code = _is_code(value)
         package = _package(value if is_code else type(value))
         if package not in ("xaikit", *LIBRARIES) and package not in sys.stdlib_module_names:
             raise Unkeyable(f"the model holds code from {package}")
         if is_code:
-            return self._named(value)
+            # A layer's `forward` is often patched to change its gradient, which its outputs do not show.
+            return self._named(value), getattr(value, "forward", None)
+        if package == "torch" and (tensor := _tensor(value)) is not None:
+            return tensor
         return (type(value), _fields(value)) if package == "xaikit" and is_dataclass(value) else None
 
     def _named(self, code: Any) -> str:
@@ -139,6 +146,20 @@ def _array(array: np.ndarray) -> Any:
     return f"{array.dtype.str} {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()}"
 
 
+def _tensor(value: Any) -> Any:
+    """None for any other object of torch's."""
+    import torch
+
+    if torch.nn.modules.module._has_any_global_hook():
+        raise Unkeyable("a hook acts on every torch module")
+    if not isinstance(value, torch.Tensor):
+        return None
+    if type(value) not in (torch.Tensor, torch.nn.Parameter) or value.is_quantized:
+        raise Unkeyable(type(value).__name__)
+    content = value.detach().cpu().contiguous().flatten().view(torch.uint8).numpy()
+    return f"{value.dtype} {value.device.type} {value.shape} {_array(content)}"
+
+
 def _named_files(option: Any) -> Iterator[bytes]:
     """The contents of each file that an explainer's options name."""
     if isinstance(option, str | os.PathLike):
@@ -153,5 +174,5 @@ def _named_files(option: Any) -> Iterator[bytes]:
     elif isinstance(option, list | tuple | set):
         for item in option:
             yield from _named_files(item)
-    elif hasattr(option, "__dict__") and not callable(option):
+    elif hasattr(option, "__dict__") and not (callable(option) or isinstance(option, Table)):
         yield from _named_files(vars(option))

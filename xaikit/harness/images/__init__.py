@@ -1,5 +1,1 @@
-"""Comparing and explaining on images. `flow.py` reads from top to bottom."""
-
-from xaikit.extras import require_torch
-
-require_torch("work on images")
+"""Comparing and explaining on images. Start with `flow.py`."""

@@ -10,11 +10,12 @@ import torch
 from PIL import Image
 
 from xaikit.data.pixels import listed_images, read_pixels
-from xaikit.data.regions import REGIONS, superpixels
+from xaikit.data.regions import REGIONS, median_colour, superpixels
 from xaikit.data.schema import Schema
 from xaikit.data.table import Table
 from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explainer
+from xaikit.interface import Case, Explainer, Remember, afresh
+from xaikit.models.differentiable import LIKELIEST
 from xaikit.models.image_model import ImageModel
 from xaikit.models.outputs import outputs_to_explain
 from xaikit.progress import Progress
@@ -41,11 +42,12 @@ def as_images(given: Any, model: Any) -> np.ndarray:
         raise XaikitError(f"{len(given):,} images were given; the limit is {MOST_IMAGES:,} at a time")
     if len(given) and isinstance(given[0], str | Path | Image.Image):
         return _from_files(given, model)
-    if not len(given) or not torch.as_tensor(given[0]).is_floating_point():
+    if not len(given) or not _holds_floats(given[0]):
         raise XaikitError("images must be files, or floats of shape (images, channels, height, width)")
-    if len({np.shape(image) for image in given}) > 1:
+    is_batch = isinstance(given, np.ndarray | torch.Tensor)
+    if not is_batch and len({np.shape(image) for image in given}) > 1:
         raise XaikitError("images given as arrays must all have one shape")
-    images = np.stack([torch.as_tensor(image).detach().cpu().float().numpy() for image in given])
+    images = _as_floats(given) if is_batch else np.stack([_as_floats(image) for image in given])
     if images.ndim != 4 or not np.isfinite(images).all():
         raise XaikitError(
             f"images must be finite, of shape (images, channels, height, width), not {images.shape}"
@@ -60,9 +62,13 @@ class ImageSetting:
     seed: int
     jobs: int | None
     progress: Progress
+    remember: Remember = afresh
 
-    def case(self, model: Any, images: np.ndarray, background: np.ndarray) -> Case:
-        """A hidden region takes the background's median colour."""
+    def case(self, model: Any, images: np.ndarray, background: np.ndarray, *, predict: bool = True) -> Case:
+        """A hidden region takes the background's median colour.
+
+        Without `predict`, finding each image's likeliest class is left to the explainer.
+        """
         count = self.regions or REGIONS
         if not 2 <= count <= MOST_REGIONS:
             raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
@@ -70,19 +76,24 @@ class ImageSetting:
             raise XaikitError(
                 f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
             )
-        black_box = ImageModel.of(model, images)
+        black_box = ImageModel.of(model, images[0])
+        if predict or self.explained_class is not None:
+            outputs = outputs_to_explain(black_box, images, self.explained_class)
+        else:
+            outputs = np.full(len(images), LIKELIEST)
         self.progress("cutting the images into regions", 0.0)
         return Case(
             black_box,
             images,
-            outputs=outputs_to_explain(black_box, images, self.explained_class),
-            background=np.median(background, axis=(0, 2, 3), keepdims=True) * np.ones_like(images[:1]),
+            outputs=outputs,
+            background=median_colour(background)[:, None, None] * np.ones_like(images[:1]),
             features=tuple(f"region {number + 1}" for number in range(count)),
             discrete=np.ones(count, dtype=bool),
             seed=self.seed,
             regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
             jobs=self.jobs,
             progress=self.progress,
+            remember=self.remember,
         )
 
 
@@ -90,6 +101,18 @@ def word_table(model: ImageModel, outputs: np.ndarray, classes: np.ndarray) -> T
     """What `ge` learns from: each word's probability in `outputs`, and a flag for each class."""
     words = pd.DataFrame(outputs[:, len(model.classes) :], columns=list(model.words))
     return Table("words", words, classes, "classes", "classification", Schema.of(words))
+
+
+def _holds_floats(array: Any) -> bool:
+    return (
+        array.is_floating_point() if isinstance(array, torch.Tensor) else np.asarray(array).dtype.kind == "f"
+    )
+
+
+def _as_floats(array: Any) -> np.ndarray:
+    if isinstance(array, torch.Tensor):
+        array = array.detach().cpu().float().numpy()
+    return np.ascontiguousarray(array, np.float32)
 
 
 def _from_files(sources: Any, model: Any) -> np.ndarray:

@@ -12,8 +12,8 @@ from xaikit.interface import Case, Explanation
 from xaikit.metrics import faithfulness, localisation, stability
 from xaikit.metrics.agreement import rank_correlation
 from xaikit.metrics.intervals import Scores
-from xaikit.models.image_model import ImageModel, as_table, real_table
-from xaikit.models.stand_in import stand_in
+from xaikit.models.image_model import ImageModel, as_table
+from xaikit.models.stand_in import stand_in, true_outputs
 
 Checks = dict[str, dict[str, Scores]]
 
@@ -25,18 +25,11 @@ def model_checks(case: Case, trials: Mapping[str, Trial]) -> tuple[Checks, dict[
     assert isinstance(case.model, ImageModel)
     few = first_rows(case, max(int(SCRAMBLED_SHARE * len(case.rows)), FEWEST_SCRAMBLED))
     scrambled = replace(few, model=case.model.scrambled(case.seed))
-    # The level of chance is the same for every explainer, so interpolated outputs do for it.
-    shuffled = [
-        faithfulness.curves(table, np.zeros(table.rows.shape))
-        for row in range(len(case.rows))
-        for table in [as_table(case, stand_in(case, row, None), copies=faithfulness.BACKGROUND_ROWS)]
-    ]
-    checks, failures = {}, {}
-    for name, trial in trials.items():
+    of_black_box = {name: trial for name, trial in trials.items() if trial.explanation.white_box is None}
+    checks = _faithfulness(case, {name: trial.explanation for name, trial in of_black_box.items()})
+    failures = {}
+    for name, trial in of_black_box.items():
         shown = trial.explanation
-        if shown.white_box is not None:
-            continue
-        checks[name] = _faithfulness(labelled(case, f"{name}: faithfulness"), shown.comparable, shuffled)
         if shown.deterministic or trial.repeats:
             again = shown if shown.deterministic else trial.repeats[0]
             checks[name]["seed_stability"] = Scores(
@@ -86,13 +79,18 @@ def mask_checks(case: Case, trials: Mapping[str, Trial], masks: Sequence[np.ndar
     return checks | {"centre": scores(centre, centre)}
 
 
-def _faithfulness(case: Case, values: np.ndarray, shuffled: list[faithfulness.Curves]) -> dict[str, Scores]:
-    gains = []
-    for row, chance in enumerate(shuffled):
-        own = faithfulness.curves(real_table(case, row), values[[row]])
-        gains.append(np.concatenate(faithfulness.gains(own, chance)))
-        case.progress("images", (row + 1) / len(values))
-    insertion, deletion = np.array(gains).T
-    return dict(
-        zip(UNBOUNDED_CHECKS, map(Scores, [(insertion + deletion) / 2, insertion, deletion]), strict=True)
-    )
+def _faithfulness(case: Case, explanations: Mapping[str, Explanation]) -> Checks:
+    gains = np.empty((len(explanations), 2, len(case.rows)))
+    for row in range(len(case.rows) if explanations else 0):
+        case.progress("faithfulness", row / len(case.rows))
+        # The level of chance is the same for every explainer, so interpolated outputs do for it.
+        interpolated = as_table(case, stand_in(case, row, None), copies=faithfulness.BACKGROUND_ROWS)
+        chance = faithfulness.curves(interpolated, np.zeros(interpolated.rows.shape))
+        real = as_table(case, true_outputs(case, row))
+        for place, explanation in enumerate(explanations.values()):
+            own = faithfulness.curves(real, explanation.comparable[[row]])
+            gains[place, :, row] = np.concatenate(faithfulness.gains(own, chance))
+    return {
+        name: dict(zip(UNBOUNDED_CHECKS, map(Scores, [both.mean(axis=0), *both]), strict=True))
+        for name, both in zip(explanations, gains, strict=True)
+    }

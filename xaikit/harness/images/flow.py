@@ -14,7 +14,7 @@ from xaikit.harness.images.case import ImageSetting, as_images, as_model, for_im
 from xaikit.harness.images.checks import mask_checks, model_checks
 from xaikit.harness.images.gallery import gallery_records
 from xaikit.harness.images.reference import ladder_records, white_box_record
-from xaikit.harness.images.subject import ImageSubject, of_dataset, of_own
+from xaikit.harness.images.subject import ImageSubject, of_dataset, of_own, words_and_guesses
 from xaikit.harness.pairs import agreement_records
 from xaikit.harness.trials import explanation_records, run, run_trials
 from xaikit.interface import Explainer, Explanation
@@ -37,8 +37,11 @@ def compare_on_images(
     explainers = {name: for_images(explainer) for name, explainer in lineup.items()}
     with using_threads(setting.jobs):
         if isinstance(X, ImageSet):
-            learns = any(isinstance(explainer, ImageEvolution) for explainer in explainers.values())
-            subject = of_dataset(X, model, rows, setting, learns=learns)
+            subject = of_dataset(X, model, rows, setting)
+            for name, explainer in explainers.items():
+                if isinstance(explainer, ImageEvolution):
+                    words, _ = words_and_guesses(subject.case, X.training)
+                    explainers[name] = replace(explainer, training=words)
         else:
             subject = of_own(model, X, y, rows, setting)
     case = subject.case
@@ -72,12 +75,12 @@ def explain_images(
     images = as_images(given, model)
     behind = images if background is None else as_images(background, model)
     with using_threads(_threads(model, setting)):
-        case = setting.case(model, images, behind)
+        case = setting.case(model, images, behind, predict=not getattr(explainer, "finds_the_class", False))
         assert isinstance(case.model, ImageModel)
         if isinstance(explainer, ImageEvolution) and case.model.words and background is not None:
             outputs = np.vstack([case.model.module.predict(image[None]) for image in behind])
             predicted = outputs[:, : len(case.model.classes)] > 0.5
-            case = replace(case, training=word_table(case.model, outputs, predicted))
+            explainer = replace(explainer, training=word_table(case.model, outputs, predicted))
         return replace(run(explainer, case), regions=case.regions)
 
 

@@ -1,7 +1,7 @@
 """What a comparison on images is about: a data set and its TENet, or the user's own model and images."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -47,10 +47,8 @@ class ImageSubject:
     held_out: HeldOut | None = None
 
 
-def of_dataset(
-    images: ImageSet, model: Any, rows: int | None, setting: ImageSetting, *, learns: bool
-) -> ImageSubject:
-    """Held-out images, drawn at random. `learns` says whether an explainer needs the training images."""
+def of_dataset(images: ImageSet, model: Any, rows: int | None, setting: ImageSetting) -> ImageSubject:
+    """Held-out images, drawn at random."""
     if (rows or 0) > MOST_IMAGES:
         raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {rows:,}")
     trained_here = model is None or (
@@ -72,7 +70,7 @@ def of_dataset(
     photos, pixels = drawn(images.held_out, rows or _usual_count(size))
     case = setting.case(network, pixels, drawn(images.training, BACKGROUND_IMAGES)[1])
     masks = [class_mask(photo, label, size) for photo, label in zip(photos, case.outputs, strict=True)]
-    held_out = HeldOut(*_words_and_guesses(case, images.held_out))
+    held_out = HeldOut(*words_and_guesses(case, images.held_out))
     scores = evaluate(network, images, progress=setting.progress)
     labels = [(photo.path.name, photo.classes, photo.captions) for photo in images.training + images.held_out]
     dataset = {
@@ -94,7 +92,7 @@ def of_dataset(
         "tenet": scores,
     }
     return ImageSubject(
-        replace(case, training=_words_and_guesses(case, images.training)[0]) if learns else case,
+        case,
         dataset,
         black_box,
         ids=[photo.path.name for photo in photos],
@@ -158,7 +156,7 @@ def _checked(model: Any, images: ImageSet, progress: Progress) -> TENet:
     return network
 
 
-def _words_and_guesses(case: Case, photos: Sequence[Photo]) -> tuple[Table, np.ndarray]:
+def words_and_guesses(case: Case, photos: Sequence[Photo]) -> tuple[Table, np.ndarray]:
     """For up to a few thousand photos: the words with the true classes, and the classes predicted."""
     assert isinstance(case.model, ImageModel)
     store, count = FeatureStore(case.model.source, photos), len(case.model.classes)
