@@ -27,13 +27,13 @@ from xaikit.explainers.neural.lime import KERNEL_WIDTH, ImageLime
 from xaikit.explainers.neural.shap import ImageShap, shares_of
 from xaikit.explainers.ridge import weighted_ridge
 from xaikit.harness.images.case import ImageSetting, as_images
+from xaikit.models.coalitions import every_coalition, numbered
 from xaikit.models.image_model import ImageModel, RegionGame
-from xaikit.models.stand_in import coalitions
 from xaikit.progress import silent
 
 SEEDS = range(4)
 BUDGETS = (64, 96, 128, 192, 256, 384, 512, 768, 1000, 1500, 2000, 3000, 4000)
-EVERY = coalitions(REGIONS, 2**REGIONS, np.random.default_rng(0))
+EVERY = every_coalition(REGIONS)
 
 
 def stock_lime(image, regions, fill, predict, samples, seed):
@@ -51,7 +51,7 @@ def stock_shap(worth, samples, seed):
 
 
 def looked_up(table):
-    return lambda shown: table[shown.astype(int) @ (1 << np.arange(REGIONS))]
+    return lambda shown: table[numbered(shown)]
 
 
 def stock_on_table(name, table, samples, seed):
@@ -97,9 +97,9 @@ def main() -> None:
     case = ImageSetting(None, None, 0, None, silent).case(network, images, background)
 
     tables = []
-    for row, output in enumerate(case.outputs):
+    for row in range(len(images)):
         kept = options.tables and options.tables / f"{network.design.backbone}-{row}.npy"
-        tables.append(np.load(kept) if kept and kept.exists() else RegionGame.of(case, row)(EVERY)[:, output])
+        tables.append(np.load(kept) if kept and kept.exists() else RegionGame.of(case, row).explained(EVERY))
         if kept:
             np.save(kept, tables[-1])
     closeness = np.exp(-(((1 - np.sqrt(EVERY.mean(axis=1))) / KERNEL_WIDTH) ** 2) / 2)
@@ -110,7 +110,10 @@ def main() -> None:
 
     ours, seconds = {"lime": [], "shap": []}, []
     for seed in SEEDS:
-        fresh, started = replace(case, model=ImageModel.of(network, images), seed=seed), time.perf_counter()
+        fresh, started = (
+            replace(case, model=ImageModel.of(network, images[0]), seed=seed),
+            time.perf_counter(),
+        )
         ours["lime"].append(ImageLime().explain(fresh).values)
         ours["shap"].append(ImageShap().explain(fresh).values)
         seconds.append(time.perf_counter() - started)

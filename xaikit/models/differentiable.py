@@ -11,11 +11,12 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case
 from xaikit.models.image_model import ImageModel
 from xaikit.models.network import Network
-from xaikit.models.torch_module import LINKS, Outputs, predicting
+from xaikit.models.torch_module import LINKS, Outputs, images_at_once, predicting
 
 LIKELIEST = -1
 """In `Case.outputs`, for an explainer that `finds_the_class` in its own pass, which spares one before it."""
 IMAGE_VALUES_AT_ONCE = 4 * 3 * 224 * 224
+"""Fewer than for predicting, because a gradient holds every layer's activations."""
 TABLE_VALUES_AT_ONCE = 1 << 17
 
 
@@ -45,8 +46,10 @@ class Differentiable:
 
     @property
     def batch_size(self) -> int:
-        values = IMAGE_VALUES_AT_ONCE if self.rows.ndim == 4 else TABLE_VALUES_AT_ONCE
-        return max(values // self.rows[0].size, 1)
+        values = self.rows[0].size
+        if self.rows.ndim == 2:
+            return max(TABLE_VALUES_AT_ONCE // values, 1)
+        return min(images_at_once(self.module, values), max(IMAGE_VALUES_AT_ONCE // values, 1))
 
 
 def differentiable(case: Case) -> Differentiable:

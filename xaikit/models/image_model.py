@@ -16,13 +16,10 @@ from torch import nn
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Remember
 from xaikit.models.black_box import BlackBox
-from xaikit.models.torch_module import Outputs
+from xaikit.models.torch_module import Outputs, images_at_once
 from xaikit.progress import silent
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
-
-CPU_VALUES_AT_ONCE = 8 * 3 * 224 * 224
-GPU_VALUES_AT_ONCE = 64 * 3 * 224 * 224
 
 
 class _Shelf:
@@ -106,8 +103,8 @@ class RegionGame:
         module, first_word = self.model.module, len(self.model.classes)
         columns = [self.output, *range(first_word, first_word + len(self.model.words))]
         image, fill = module.tensor(self.image), module.tensor(self.fill)
-        at_once, found = GPU_VALUES_AT_ONCE if image.is_cuda else CPU_VALUES_AT_ONCE, []
-        for part in slices(len(shown), at_once // self.image.size):
+        found = []
+        for part in slices(len(shown), images_at_once(module, self.image.size)):
             pixels = torch.from_numpy((shown[part] > 0.5).take(self.regions, axis=1)).to(image.device)
             with torch.no_grad():
                 found.append(module(torch.where(pixels[:, None], image, fill))[:, columns])

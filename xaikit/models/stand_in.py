@@ -12,13 +12,18 @@ from scipy.special import expit, logit
 
 from xaikit.errors import XaikitError
 from xaikit.interface import Case
+from xaikit.models.coalitions import MOST_PLANNED_REGIONS, coalitions, numbered, smoothed
 from xaikit.models.image_model import RegionGame
+from xaikit.threads import slices
 
 FEWEST_CALLS, MOST_CALLS = 32, 4096
-USUAL_CALLS, CALLS_PER_REGION = 256, 20
-DECAYS = (0.25, 0.6, 1.2, 2.4)
+PLANNED_CALLS, CALLS_PER_REGION = 160, 20
+MOST_EXACT_REGIONS = 8
+DECAYS = (0.6, 1.2, 2.4, 4.8)
 """Candidates for how fast two coalitions' outputs part, as they come to differ in every region."""
+LEAST_SHARE = 0.05
 SUREST = 1e-4
+PAIRS_AT_ONCE = 1 << 18
 
 Worth = Callable[[np.ndarray], np.ndarray]
 """From (coalitions, regions) flags to the output on each."""
@@ -27,7 +32,8 @@ Worth = Callable[[np.ndarray], np.ndarray]
 def call_count(calls: int | None, regions: int) -> int:
     if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
         raise XaikitError(f"calls must lie between {FEWEST_CALLS} and {MOST_CALLS}, not {calls}")
-    return min(calls or max(USUAL_CALLS, CALLS_PER_REGION * regions), 2**regions)
+    usual = PLANNED_CALLS if regions <= MOST_PLANNED_REGIONS else CALLS_PER_REGION * regions
+    return min(calls or (usual if regions > MOST_EXACT_REGIONS else MOST_CALLS), 2**regions)
 
 
 def describe_calls(calls: int | None, regions: int) -> str:
@@ -39,7 +45,7 @@ def stand_in(case: Case, row: int, calls: int | None, columns: int | list[int] =
     """A quick function for some of `RegionGame`'s outputs; by default the explained one."""
     asked, answers = _called(case, row, calls)
     if len(asked) == 2 ** len(case.features):
-        return _looked_up(answers[:, columns])
+        return lambda shown: answers[:, columns][numbered(shown)]
     return interpolation(asked, answers[:, columns], probabilities=bool(case.model.classes))
 
 
@@ -63,52 +69,54 @@ def _called(case: Case, row: int, calls: int | None) -> tuple[np.ndarray, np.nda
     return asked, RegionGame.of(case, row).shared(asked, case.remember)
 
 
-def _looked_up(table: np.ndarray) -> Worth:
-    return lambda shown: table[shown.astype(int) @ (1 << np.arange(shown.shape[1]))]
-
-
-def coalitions(regions: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Distinct coalitions: none, all, and then by turns one as LIME draws them and one of any size."""
-    if count == 2**regions:
-        return (np.arange(count)[:, None] >> np.arange(regions)) & 1 == 1
-    found = dict.fromkeys([bytes(regions), bytes([1] * regions)])
-    while len(found) < count:
-        for chance in (0.5, rng.random()):
-            found.setdefault((rng.random(regions) < chance).tobytes())
-    return np.frombuffer(b"".join(list(found)[:count]), dtype=bool).reshape(count, regions)
-
-
-def interpolation(
-    asked: np.ndarray, answers: np.ndarray, *, probabilities: bool
-) -> Callable[[np.ndarray], np.ndarray]:
+def interpolation(asked: np.ndarray, answers: np.ndarray, *, probabilities: bool) -> Worth:
     """Probabilities are interpolated as logits, on which regions act far more nearly additively."""
-    signs, regions = 2.0 * asked - 1, asked.shape[1]
     targets = logit(answers.clip(SUREST, 1 - SUREST)) if probabilities else answers
-    centred = targets - targets.mean(axis=0)
+    mean, regions = targets.mean(axis=0), asked.shape[1]
+    decays, weights = _best_fit(asked, targets - mean)
 
-    def distances(shown: np.ndarray) -> np.ndarray:
-        return (regions - (2.0 * shown - 1) @ signs.T) / (2 * regions)
+    def outputs(centred: np.ndarray) -> np.ndarray:
+        return expit(centred + mean) if probabilities else centred + mean
 
-    def fit(decay: float) -> tuple[float, float, np.ndarray]:
-        factor = cho_factor(np.exp(-decay * distances(asked)) + 1e-6 * np.eye(len(asked)))
-        weights = cho_solve(factor, centred)
-        misfit = len(asked) / 2 * np.log((centred * weights).sum(axis=0) + 1e-300).mean()
-        return misfit + np.log(factor[0].diagonal()).sum(), decay, weights
-
-    _, decay, weights = min(map(fit, DECAYS), key=lambda fitted: fitted[0])
+    if regions <= MOST_PLANNED_REGIONS:
+        table = np.zeros((2**regions, *answers.shape[1:]))
+        table[numbered(asked)] = weights
+        table = outputs(smoothed(table, decays))
+        table[numbered(asked)] = answers
+        return lambda shown: table[numbered(shown)]
 
     def function(shown: np.ndarray) -> np.ndarray:
-        _, first, place = np.unique(_keys(shown), return_index=True, return_inverse=True)
-        apart = distances(shown[first])
-        found = np.exp(-decay * apart) @ weights + targets.mean(axis=0)
-        found = expit(found) if probabilities else found
-        here, there = np.nonzero(apart == 0)
-        found[here] = answers[there]
-        return found[place]
+        found = np.empty((len(shown), *answers.shape[1:]))
+        for part in slices(len(shown), PAIRS_AT_ONCE // len(asked)):
+            likeness = _likeness(shown[part], asked, decays)
+            found[part] = outputs(likeness @ weights)
+            here, there = np.nonzero(likeness > np.exp(-decays.min() / 2))
+            found[part][here] = answers[there]
+        return found
 
     return function
 
 
-def _keys(shown: np.ndarray) -> np.ndarray:
-    packed = np.ascontiguousarray(np.packbits(shown > 0.5, axis=1))
-    return packed.view(f"V{packed.shape[1]}").ravel()
+def _likeness(shown: np.ndarray, asked: np.ndarray, decays: np.ndarray) -> np.ndarray:
+    """The kernel: it falls by each region's decay where two coalitions differ in that region."""
+    return np.exp(((2.0 * shown - 1) * decays / 2) @ (2.0 * asked - 1).T - decays.sum() / 2)
+
+
+def _best_fit(asked: np.ndarray, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each region's decay and each answer's weight. The regions that move the output most decay fastest."""
+    count, regions = asked.shape
+
+    def fit(decays: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        factor = cho_factor(_likeness(asked, asked, decays) + 1e-6 * np.eye(count))
+        weights = cho_solve(factor, centred)
+        misfit = count / 2 * np.log((centred * weights).sum(axis=0) + 1e-300).mean()
+        return misfit + np.log(factor[0].diagonal()).sum(), decays, weights
+
+    _, decays, weights = even = fit(np.full(regions, DECAYS[1] / regions))
+    # What that fit makes of switching each region in each asked coalition, in closed form.
+    signs, columns = (2.0 * asked - 1)[:, :, None], weights.reshape(count, 1, -1)
+    alike = signs * np.tensordot(_likeness(asked, asked, decays), signs * columns, axes=1)
+    moves = (np.cosh(decays[0]) - 1) * centred.reshape(count, 1, -1) - np.sinh(decays[0]) * alike
+    sizes = np.sqrt((moves**2).mean(axis=(0, 2))) + 1e-300
+    shares = (sizes / sizes.sum() + LEAST_SHARE / regions) / (1 + LEAST_SHARE)
+    return min([even, *(fit(decay * shares) for decay in DECAYS)], key=lambda fitted: fitted[0])[1:]

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from xaikit.data.pixels import Source, read_pixels
+from xaikit.models.torch_module import images_at_once
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
 
@@ -15,9 +16,7 @@ GPU_READERS = 8
 
 
 def batch_size(network: TENet) -> int:
-    """For prediction. A CPU is fastest while a batch's activations stay in its cache."""
-    images_of_224_pixels = 64 if network.device.type == "cuda" else 8
-    return max(images_of_224_pixels * 224**2 // network.design.size**2, 1)
+    return images_at_once(network, 3 * network.design.size**2)
 
 
 def images_for(network: TENet, batches: Iterable[Sequence[Source]]) -> Iterator[torch.Tensor]:

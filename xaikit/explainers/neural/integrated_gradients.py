@@ -1,9 +1,10 @@
 """Integrated gradients (Sundararajan, Taly and Yan, 2017), by Captum."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import torch
 from captum import attr
 
 from xaikit.data.regions import region_sums
@@ -11,7 +12,7 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
 from xaikit.models.differentiable import Differentiable, differentiable
 from xaikit.models.image_model import ImageModel
-from xaikit.models.torch_module import as_array
+from xaikit.models.torch_module import as_array, as_maps
 from xaikit.threads import slices
 
 
@@ -31,35 +32,43 @@ class IntegratedGradients:
             raise XaikitError("integrated-gradients needs at least 2 steps")
 
     def explain(self, case: Case) -> Explanation:
-        model, found = differentiable(case), []
-        for row, output in zip(model.rows, case.outputs.tolist(), strict=True):
-            if case.regions is None:
-                found.append(self._of_row(model, row, output))
-            else:
-                # An image takes seconds, so each is a piece of its own.
-                found.append(case.remember(self._of_image, case.model, row, case.background, output))
-            case.progress("paths", len(found) / len(model.rows))
-        maps = np.array(found)
-        return Explanation(
-            model.to_features(maps) if case.regions is None else region_sums(maps, case.regions),
-            base=case.model(case.background).mean(axis=0)[case.outputs],
-            method=f"{self.steps} Gauss-Legendre steps",
-            deterministic=True,
-            maps=None if case.regions is None else maps,
-        )
+        model, maps = differentiable(case), None
+        if case.regions is None:
+            values = model.to_features(self._of_rows(model, case))
+        else:
+            maps = self._of_images(model, case)
+            values = region_sums(maps, case.regions)
+        base = case.model(case.background).mean(axis=0)[case.outputs]
+        method = f"{self.steps} Gauss-Legendre steps"
+        return Explanation(values, base=base, method=method, deterministic=True, maps=maps)
 
-    def _of_image(self, model: ImageModel, image: np.ndarray, fill: np.ndarray, output: int) -> np.ndarray:
-        alone = Differentiable(model.module, image[None], fill)
-        return self._of_row(alone, image, output).sum(axis=0, dtype=np.float32)
+    def _of_rows(self, model: Differentiable, case: Case) -> np.ndarray:
+        totals = np.zeros(model.rows.shape)
+        for row, values in enumerate(model.rows):
+            for part in slices(len(model.background), model.batch_size):
+                baselines = model.background[part]
+                paths = replace(model, rows=np.broadcast_to(values, baselines.shape), background=baselines)
+                totals[row] += as_array(self._integrated(paths, case.outputs[[row]])).sum(axis=0)
+            case.progress("paths", (row + 1) / len(totals))
+        return totals / len(model.background)
 
-    def _of_row(self, model: Differentiable, row: np.ndarray, output: int) -> np.ndarray:
-        total = np.zeros(row.shape)
-        for part in slices(len(model.background), model.batch_size):
-            baselines = model.module.tensor(model.background[part])
-            inputs = model.module.tensor(np.broadcast_to(row, baselines.shape))
-            captum = attr.IntegratedGradients(lambda points: model.total(points, np.array([output])))
-            found = captum.attribute(
-                inputs, baselines, n_steps=self.steps, internal_batch_size=model.batch_size
+    def _of_images(self, model: Differentiable, case: Case) -> np.ndarray:
+        """A photograph takes seconds, so each batch is a piece of its own."""
+        maps = []
+        for part in slices(len(case.rows), model.batch_size):
+            maps.append(
+                case.remember(self._maps, case.model, case.rows[part], case.background, case.outputs[part])
             )
-            total += as_array(found).sum(axis=0)
-        return total / len(model.background)
+            case.progress("paths", part.stop / len(case.rows))
+        return np.concatenate(maps)
+
+    def _maps(
+        self, model: ImageModel, images: np.ndarray, fill: np.ndarray, outputs: np.ndarray
+    ) -> np.ndarray:
+        return as_maps(self._integrated(Differentiable(model.module, images, fill), outputs))
+
+    def _integrated(self, model: Differentiable, outputs: np.ndarray) -> torch.Tensor:
+        # Captum stacks the rows again for each step in a batch.
+        captum = attr.IntegratedGradients(lambda points: model.total(points, np.resize(outputs, len(points))))
+        inputs, baselines = model.module.tensor(model.rows), model.module.tensor(model.background)
+        return captum.attribute(inputs, baselines, n_steps=self.steps, internal_batch_size=model.batch_size)
