@@ -13,7 +13,7 @@ from xaikit.data.annotations import ImageSet, Photo
 from xaikit.data.coco import coco
 from xaikit.data.masks import class_mask
 from xaikit.data.pixels import read_image, read_pixels
-from xaikit.data.regions import region_sums, superpixels
+from xaikit.data.regions import median_colour, region_sums, superpixels
 from xaikit.data.shapes import generate
 
 ORIENTATION = 0x0112
@@ -135,3 +135,26 @@ def test_any_image_is_cut_into_exactly_the_regions_asked_for(height, width, chan
     regions = superpixels(image, count)
     assert [ndimage.label(regions == region)[1] for region in range(regions.max() + 1)] == [1] * count
     assert region_sums(image[:1], regions[None]).sum() == pytest.approx(image[0].sum())
+
+
+@pytest.mark.parametrize(("height", "width"), [(3, 4), (1, 200), (200, 1), (2, 7)])
+def test_the_thinnest_images_are_cut_too(height, width):
+    assert len(np.unique(superpixels(np.random.default_rng(0).random((3, height, width))))) == 12
+    with pytest.raises(XaikitError, match="too small"):
+        superpixels(np.ones((3, height, width)), height * width + 1)
+
+
+def test_regions_follow_the_edges_of_objects(few_shapes):
+    for photo in few_shapes.held_out[:20]:
+        regions = superpixels(np.moveaxis(read_pixels([photo.path], 64)[0], 2, 0))
+        for label in photo.classes:
+            mask = class_mask(photo, label, 64)
+            inside = (ndimage.mean(mask, regions, range(12)) > 0.5)[regions]
+            assert (inside & mask).sum() > 0.9 * (inside | mask).sum()
+
+
+@given(st.integers(1, 3), st.integers(1, 3), st.integers(1, 5))
+def test_the_median_colour_equals_numpys(count, channels, side):
+    images = np.random.default_rng(side).normal(size=(count, channels, side, side))
+    assert median_colour(images) == pytest.approx(np.median(images, axis=(0, 2, 3)))
+    assert np.array_equal(images, np.random.default_rng(side).normal(size=images.shape))

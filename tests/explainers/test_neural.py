@@ -222,3 +222,33 @@ def test_what_cannot_be_explained_says_why(convnet, images, few_shapes):
     for message, (model, rows, explainer) in refusals.items():
         with pytest.raises(xaikit.XaikitError, match=message):
             xaikit.explain(model, rows, explainer=explainer, background=rows)
+
+
+@pytest.mark.parametrize("explainer", ["saliency", "gradcam", "integrated-gradients:steps=4", "tenet"])
+def test_each_image_of_several_batches_gets_its_own_likeliest_class(tenet, few_shapes, explainer):
+    files = [photo.path for photo in few_shapes.held_out[:19]]
+    together = xaikit.explain(tenet, files, explainer=explainer)
+    for row, label in xaikit.describe_images(tenet, files)["prediction"].iloc[[0, 5, 17, 18]].items():
+        alone = xaikit.explain(
+            tenet, files[row], explainer=explainer, explained_class=label, background=files
+        )
+        assert alone.maps[0] == pytest.approx(together.maps[row], abs=float(np.abs(alone.maps).max()) / 50)
+
+
+def test_gradcam_leaves_each_weight_asking_for_gradients_or_not(convnet, images):
+    convnet[0].requires_grad_(False)
+    before = [weight.requires_grad for weight in convnet.parameters()]
+    xaikit.explain(convnet, images, explainer="gradcam")
+    assert [weight.requires_grad for weight in convnet.parameters()] == before
+
+
+def test_a_model_that_needs_its_channels_first_gets_them_so(convnet, images):
+    expected = xaikit.explain(convnet, images, explainer="saliency").maps
+    convnet[5].forward = lambda cells: cells.view(len(cells), -1)
+    assert xaikit.explain(convnet, images, explainer="saliency").maps == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_model_that_gives_nan_is_named(convnet, images):
+    convnet[7].bias.data[0] = torch.nan
+    with pytest.raises(xaikit.XaikitError, match="Sequential predicted NaN"):
+        xaikit.explain(convnet, images, explainer="saliency")

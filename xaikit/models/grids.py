@@ -77,7 +77,7 @@ def _to_grid(found: torch.Tensor, shape: Sequence[int]) -> tuple[torch.Tensor, R
 
     if found.ndim == 4 and fits(*found.shape[2:]):
         return found, lambda grid: grid
-    if found.ndim == 4 and fits(*found.shape[1:3]):
+    if found.ndim == 4 and found.shape[3] > 1 and fits(*found.shape[1:3]):
         return found.permute(0, 3, 1, 2), lambda grid: grid.permute(0, 2, 3, 1)
     if found.ndim == 3:
         rows = max(math.isqrt(found.shape[1] * height // width), 1)

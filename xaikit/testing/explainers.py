@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,12 @@ ROWS = 12
 WEIGHTS = np.array([1.0, 0.0, -4.0, 2.0])
 
 
+def usual_case() -> Case:
+    return _case(_numbers(), lambda rows: softmax(3 * rows[:, :3] * rows[:, 1:], axis=1), ("x", "y", "z"))
+
+
 def gives_a_finite_value_for_each_row_and_feature(explainer: Explainer) -> None:
-    run(explainer, _classes())
+    run(explainer, usual_case())
     run(explainer, first_rows(_line(), 1))
 
 
@@ -40,8 +45,8 @@ def takes_categories_flags_gaps_and_constants(explainer: Explainer) -> None:
     run(explainer, _case(pd.DataFrame(columns), model))
 
 
-def gives_one_answer_for_one_seed(explainer: Explainer) -> None:
-    case = _classes()
+def gives_one_answer_for_one_seed(explainer: Explainer, make: Callable[[], Case] = usual_case) -> None:
+    case = make()
     first = run(explainer, case)
     if not _equal(first, run(explainer, case)):
         raise XaikitError("two runs differ; draw random numbers from case.seed")
@@ -49,13 +54,13 @@ def gives_one_answer_for_one_seed(explainer: Explainer) -> None:
         raise XaikitError("it calls itself deterministic, but another seed gives other values")
 
 
-def leaves_its_inputs_untouched(explainer: Explainer) -> None:
-    def contents(case: Case) -> dict[str, np.ndarray]:
-        arrays = {name: getattr(case, name) for name in ("rows", "outputs", "background", "discrete")}
-        training = [] if case.training is None else [case.training.X, case.training.y]
-        return arrays | {"training": np.column_stack(training)}
+def leaves_its_inputs_untouched(explainer: Explainer, make: Callable[[], Case] = usual_case) -> None:
+    def contents(case: Case) -> dict[str, Any]:
+        names = ("rows", "outputs", "background", "discrete", "regions")
+        training = case.training and np.column_stack([case.training.X, case.training.y])
+        return {name: getattr(case, name) for name in names} | {"training": training}
 
-    used, fresh = _line(), contents(_line())
+    used, fresh = make(), contents(make())
     explainer.explain(used)
     for name, array in contents(used).items():
         if not np.array_equal(array, fresh[name]):
@@ -104,10 +109,6 @@ def _numbers() -> pd.DataFrame:
 
 def _line() -> Case:
     return _case(_numbers(), lambda rows: rows @ WEIGHTS)
-
-
-def _classes() -> Case:
-    return _case(_numbers(), lambda rows: softmax(3 * rows[:, :3] * rows[:, 1:], axis=1), ("x", "y", "z"))
 
 
 def _case(X: pd.DataFrame, function: Callable[[np.ndarray], np.ndarray], classes: tuple = ()) -> Case:

@@ -1,18 +1,19 @@
 """Finds what a plugin offers, and runs the checks for each kind of thing."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 from xaikit.errors import XaikitError, describe, unknown_name
+from xaikit.extras import require_torch
 from xaikit.harness.lineup import line_up
-from xaikit.interface import traits_of
+from xaikit.interface import Explainer, traits_of
 from xaikit.registry import KINDS, Kind, Registry
 from xaikit.testing import explainers, others
 
 _CHECKS: dict[Kind, tuple[Callable[[Any], None], ...]] = {
-    "explainer": explainers.CHECKS,
     "dataset": (others.gives_one_table,),
     "model": (others.learns_both_tasks,),
     "metric": (others.prefers_equal_explanations,),
@@ -24,11 +25,14 @@ class Outcome:
     subject: str
     check: str
     problem: str | None = None
-    """None if the check passed."""
+    """None if the check passed, or was skipped."""
+    skipped: bool = False
 
     def __str__(self) -> str:
         line = f"{self.subject}: {self.check}"
-        return f"ok      {line}" if self.problem is None else f"FAILED  {line}: {self.problem}"
+        if self.problem is not None:
+            return f"FAILED  {line}: {self.problem}"
+        return f"{'skipped' if self.skipped else 'ok':8}{line}"
 
 
 def check_plugin(plugin: Any) -> None:
@@ -85,9 +89,41 @@ def _outcomes(kind: Kind, name: str, load: Callable[[], Any]) -> Iterator[Outcom
         yield Outcome(subject, "loads", describe(error))
         return
     yield Outcome(subject, "loads")
-    if kind == "explainer" and "table" not in traits_of(target).inputs:
+    if kind != "explainer":
+        yield from _checked(subject, target, _CHECKS[kind])
         return
-    for check in _CHECKS[kind]:
+    inputs = traits_of(target).inputs
+    if "table" in inputs:
+        yield from _on_its_input(subject, "tables", target, explainers)
+    if "image" in inputs or hasattr(target, "for_images"):
+        try:
+            require_torch("an explainer of images")
+            from xaikit.harness.images.case import for_images
+            from xaikit.testing import images
+
+            target = for_images(target)
+        except XaikitError as error:
+            yield Outcome(subject, f"images ({error})", skipped=True)
+        except Exception as error:
+            yield Outcome(subject, "loads for images", describe(error))
+        else:
+            yield from _on_its_input(subject, "images", target, images)
+
+
+def _on_its_input(subject: str, inputs: str, explainer: Explainer, checks: ModuleType) -> Iterator[Outcome]:
+    """One that looks inside the model may refuse that of the checks, as `tenet` does all but a TENet."""
+    if not traits_of(explainer).model_agnostic:
+        try:
+            explainer.explain(checks.usual_case())
+        except Exception as error:
+            if isinstance(error, XaikitError) and error.__cause__ is None:
+                yield Outcome(subject, f"{inputs} ({error})", skipped=True)
+                return
+    yield from _checked(subject, explainer, checks.CHECKS)
+
+
+def _checked(subject: str, target: Any, checks: Iterable[Callable[[Any], None]]) -> Iterator[Outcome]:
+    for check in checks:
         problem = None
         try:
             check(target)
