@@ -112,7 +112,7 @@ def _line() -> Case:
 
 
 def _case(X: pd.DataFrame, function: Callable[[np.ndarray], np.ndarray], classes: tuple = ()) -> Case:
-    model, schema = BlackBox("of this check", function, classes), Schema.of(X)
+    model, schema = BlackBox("toy", function, classes), Schema.of(X)
     matrix = schema.encode(X)
     task: Task = "classification" if classes else "regression"
     training = Table("check", X[ROWS:], model.predict(matrix[ROWS:]), "y", task, schema)
