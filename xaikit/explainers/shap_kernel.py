@@ -4,12 +4,14 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explainer, Explanation, Traits
+from xaikit.shapley.estimators import coalition_worth
 
 
 @dataclass(frozen=True)
@@ -36,23 +38,19 @@ class KernelShap:
     def explain(self, case: Case) -> Explanation:
         features = len(case.features)
         samples = self.samples or 2 * features + 2048
-        # The library takes values within 1e-8 of each other as equal, so it is shown only their ranks.
-        table = np.vstack([case.background, case.rows])
-        ordered = np.sort(table, axis=0)
-        ranks = np.column_stack([ordered[:, j].searchsorted(table[:, j]) for j in range(features)])
-        background, rows = np.split(ranks.astype(float), [len(case.background)])
-        values = np.empty(rows.shape)
+        values = np.empty(case.rows.shape)
         with _library_seeded(case.seed):
             from shap import KernelExplainer
 
-            for row, output in enumerate(case.outputs):
-
-                def predict(points: np.ndarray, output: int = output) -> np.ndarray:
-                    return case.model(np.take_along_axis(ordered, points.astype(np.intp), axis=0))[:, output]
-
-                library = KernelExplainer(predict, background)
-                values[row] = library.shap_values(rows[row], nsamples=samples, l1_reg=False, silent=True)
-                case.progress("coalitions", (row + 1) / len(rows))
+            for place, (row, output) in enumerate(zip(case.rows, case.outputs, strict=True)):
+                # The library sees only flags for what is kept. That spares it a table of every mixed row,
+                # and it would take values within 1e-8 of each other as equal.
+                worth = partial(coalition_worth, case.model, row, case.background, output)
+                library = KernelExplainer(worth, np.zeros((1, features)))
+                same = (case.background == row) | (np.isnan(case.background) & np.isnan(row))
+                varies = 1.0 * ~same.all(axis=0)
+                values[place] = library.shap_values(varies, nsamples=samples, l1_reg=False, silent=True)
+                case.progress("coalitions", (place + 1) / len(values))
         complete = 2**features - 2 <= samples
         return Explanation(
             values,

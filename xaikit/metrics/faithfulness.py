@@ -6,6 +6,7 @@ import numpy as np
 
 from xaikit.interface import Case
 from xaikit.metrics.agreement import Ranking
+from xaikit.models.routes import Route
 from xaikit.models.walks import row_pieces, usable_jobs, walk
 from xaikit.shapley.estimators import one_at_a_time
 from xaikit.threads import in_threads
@@ -31,7 +32,8 @@ def curves(case: Case, values: np.ndarray) -> Curves:
         shape = (piece.stop - piece.start, len(removed), features)
         lots = np.random.default_rng([case.seed, piece.start]).random(shape)
         order = (1e-11 * lots - relative[piece, None]).argsort(axis=2)
-        found = walk(case.model, case.rows[piece, None], removed, np.tile(order, 2), case.outputs[piece])
+        route = Route.of(np.tile(order, 2))
+        found = walk(case.model, case.rows[piece, None], removed, route, case.outputs[piece])
         mean = found.mean(axis=1)
         return np.column_stack([np.trapezoid(mean[:, : features + 1]), np.trapezoid(mean[:, features:])])
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from xaikit.errors import XaikitError, describe
+from xaikit.models.routes import Route
 from xaikit.threads import slices
 
 BATCH_CELLS = 1 << 20
@@ -19,9 +20,7 @@ CACHED_CELLS = 1 << 22
 class Structure(Protocol):
     """A model's insides, in a form that a compiled kernel can run far faster than its library."""
 
-    def walk(
-        self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
-    ) -> np.ndarray:
+    def walk(self, kept: np.ndarray, removed: np.ndarray, route: Route, outputs: np.ndarray) -> np.ndarray:
         """See `xaikit.models.walks.walk`."""
         ...
 

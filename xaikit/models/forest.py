@@ -7,20 +7,22 @@ import numpy as np
 
 from xaikit.models import kernels
 from xaikit.models.links import Link, explained_output, link_for
+from xaikit.models.routes import Route
 
 
 class Trees(NamedTuple):
     """All the nodes of all the trees. A value at most the threshold goes left; a leaf has left < 0."""
 
     root: np.ndarray
-    first_score: np.ndarray
-    """For each tree, the score that the first column of its leaf values is added to."""
+    score_of: np.ndarray
+    """For each node, the score that its tree adds to: boosting grows trees for each class."""
     left: np.ndarray
     right: np.ndarray
     feature: np.ndarray
     threshold: np.ndarray
     gap_goes_left: np.ndarray
     value: np.ndarray
+    """(nodes, outputs) where the trees hold probabilities; else (nodes, 1)."""
     depth: int
 
 
@@ -36,17 +38,28 @@ class Forest:
         return np.ascontiguousarray(values.astype(self.precision), dtype=float)
 
     def walk(
-        self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
+        self,
+        kept: np.ndarray,
+        removed: np.ndarray,
+        route: Route,
+        outputs: np.ndarray,
+        origins: np.ndarray | None = None,
     ) -> np.ndarray:
-        scores = kernels.walk_trees(self.trees, self.bias, self.rounded(kept), self.rounded(removed), toggles)
-        return explained_output(scores, self.link, outputs)
+        """`origins` gives the feature that each input comes from, where they are not the same."""
+        origins = np.arange(removed.shape[1]) if origins is None else origins
+        bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
+        columns = outputs * (self.link == "identity")
+        ends = self.rounded(kept), self.rounded(removed)
+        scores = kernels.walk_trees(self.trees, *ends, origins, bits, len(route.stops), columns)
+        scores += self.bias[:, None, None]
+        return scores[:, 0] if self.link == "identity" else explained_output(scores, self.link, outputs)
 
 
 def from_averaged(model: Any) -> Forest:
     """A decision tree, a random forest or extra trees."""
     members = [member.tree_ for member in getattr(model, "estimators_", [model])]
     trees = _joined([_sklearn_nodes(tree, 1 / len(members)) for tree in members], scores_per_round=1)
-    return Forest(trees, np.zeros(trees.value.shape[1]), "identity", np.float32)
+    return Forest(trees, np.zeros(1), "identity", np.float32)
 
 
 def from_gradient_boosting(model: Any) -> Forest:
@@ -99,10 +112,10 @@ def _joined(members: list[dict[str, Any]], scores_per_round: int) -> Trees:
     left = column("left", np.int32)
     return Trees(
         root=root,
-        first_score=np.arange(len(members)) % scores_per_round,
+        score_of=np.repeat(np.arange(len(members), dtype=np.int32) % scores_per_round, sizes),
         left=np.where(left < 0, left, left + shift),
         right=column("right", np.int32) + shift,
-        feature=column("feature", np.int32),
+        feature=column("feature", np.int32).clip(0),
         threshold=column("threshold", np.float64),
         gap_goes_left=column("gap_goes_left", np.bool_),
         value=column("value", np.float64),

@@ -8,10 +8,11 @@ import numpy as np
 
 from xaikit.models import kernels
 from xaikit.models.links import Link, explained_output, link_for
+from xaikit.models.routes import Route
 
 
 def _own_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.broadcast_to(np.arange(matrix.shape[-1]), matrix.shape).copy(), np.array(matrix, order="C")
+    return np.broadcast_to(np.arange(matrix.shape[-1]), matrix.shape), matrix
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,21 @@ class Network:
     """For each cell of a table, the input that it sets and the amount."""
 
     def walk(
-        self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
+        self,
+        kept: np.ndarray,
+        removed: np.ndarray,
+        route: Route,
+        outputs: np.ndarray,
+        origins: np.ndarray | None = None,
     ) -> np.ndarray:
-        layers = (self.first, self.first_bias, self.last, self.last_bias)
-        first, first_bias, last, last_bias = (np.ascontiguousarray(layer, dtype=float) for layer in layers)
-        scores = kernels.walk_network(
-            first, first_bias, last, last_bias, self.cells(kept), self.cells(removed), toggles
-        )
+        """`origins` gives the feature that each column comes from, where they are not the same."""
+        origins = np.arange(removed.shape[1]) if origins is None else origins
+        order = np.argsort(origins, kind="stable")
+        starts = origins[order].searchsorted(np.arange(route.features(origins) + 1))
+        weights = (self.first, self.first_bias, self.last, self.last_bias)
+        layers: Any = tuple(np.ascontiguousarray(layer, dtype=float) for layer in weights)
+        ends: Any = [tuple(part.take(order, axis=-1) for part in self.cells(end)) for end in (kept, removed)]
+        scores = kernels.walk_network(layers, ends[0], ends[1], starts, route.toggles, route.stops)
         return explained_output(scores, self.link, outputs)
 
     def after(self, scale: np.ndarray, shift: np.ndarray) -> "Network":

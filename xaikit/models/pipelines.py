@@ -12,9 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from xaikit.models.black_box import BlackBox, Structure
+from xaikit.models.black_box import BlackBox
+from xaikit.models.forest import Forest
 from xaikit.models.inputs import Feed
 from xaikit.models.libraries import positions_of
+from xaikit.models.network import Network
+from xaikit.models.routes import Route
 from xaikit.models.structure import compiled_form, sklearn_kind
 from xaikit.models.walks import walk
 
@@ -35,42 +38,19 @@ _ONE_FOR_ONE = {
 
 @dataclass(frozen=True)
 class Encoded:
-    inner: Structure
+    inner: Forest | Network
     encode: Callable[[np.ndarray], np.ndarray]
     origins: np.ndarray
     """For each encoded input, the feature that it comes from."""
     _lock: Lock = field(default_factory=Lock)
 
-    def walk(
-        self, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
-    ) -> np.ndarray:
+    def walk(self, kept: np.ndarray, removed: np.ndarray, route: Route, outputs: np.ndarray) -> np.ndarray:
         rows, (pairs, features) = len(kept), removed.shape
         # Walks run in threads, but the user's encoders may not be safe in them.
         with self._lock:
             ends = self.encode(np.vstack([removed, kept.reshape(-1, features)]))
-        removed, kept = ends[:pairs], ends[pairs:].reshape(rows, -1, len(self.origins))
-        toggles = np.broadcast_to(toggles, (rows, pairs, toggles.shape[2])).reshape(rows * pairs, -1)
-        switches, points = self._switches((kept != removed).reshape(rows * pairs, -1), toggles, features)
-        found = self.inner.walk(kept, removed, switches.reshape(rows, pairs, -1), outputs)
-        return np.take_along_axis(found, points.reshape(rows, pairs, -1), axis=2)
-
-    def _switches(
-        self, differs: np.ndarray, toggles: np.ndarray, features: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each walk as switches of the inputs that differ between its ends, and where each step ends."""
-        walks, by_origin = len(differs), np.argsort(self.origins, kind="stable")
-        in_walk, place = np.nonzero(differs[:, by_origin])
-        inputs = by_origin[place]
-        # `inputs` now holds one run for each walk and feature. A step copies its feature's run.
-        sizes = np.bincount(in_walk * features + self.origins[inputs], minlength=walks * features)
-        run = toggles + features * np.arange(walks)[:, None]
-        points = np.pad(sizes[run].cumsum(axis=1), ((0, 0), (1, 0)))
-        lengths = sizes[run].ravel()
-        shift = sizes.cumsum()[run].ravel() - lengths.cumsum()
-        switches = np.zeros((walks, points[:, -1].max()), dtype=np.int32)
-        used = np.arange(switches.shape[1]) < points[:, -1:]
-        switches[used] = inputs[np.arange(lengths.sum()) + shift.repeat(lengths)]
-        return switches, points
+        kept = ends[pairs:].reshape(rows, -1, len(self.origins))
+        return self.inner.walk(kept, ends[:pairs], route, outputs, self.origins)
 
 
 def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample: np.ndarray) -> BlackBox:
@@ -102,7 +82,8 @@ def _walk_alike(plain: BlackBox, compiled: BlackBox, rows: np.ndarray) -> bool:
     removed = rows[-2:]
     orders = np.random.default_rng(0).random((len(rows), len(removed), rows.shape[1])).argsort(axis=2)
     outputs = plain(rows).argmax(axis=1)
-    expected, found = (walk(model, rows[:, None], removed, orders, outputs) for model in (plain, compiled))
+    route = Route.of(orders)
+    expected, found = (walk(model, rows[:, None], removed, route, outputs) for model in (plain, compiled))
     return bool(np.abs(found - expected).max() <= 1e-10 * np.abs(expected).max())
 
 

@@ -12,6 +12,7 @@ from xaikit.models.black_box import BlackBox
 from xaikit.models.encoder import Encoder
 from xaikit.models.forest import Forest
 from xaikit.models.network import Network
+from xaikit.models.routes import Route
 
 CHECKED_ROWS = 100
 
@@ -49,7 +50,7 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
         if structure is not None and _input_count(model.source) == sample.shape[1]:
             expected = model(sample)
             outputs = expected.argmax(axis=1)
-            everything = np.tile(np.arange(sample.shape[1], dtype=np.int32), (len(sample), 1, 1))
+            everything = Route.through(np.ones((1, sample.shape[1])))
             found = structure.walk(sample[:, None], sample[:1], everything, outputs)[:, 0, -1]
             if np.abs(found - expected.max(axis=1)).max() <= 1e-10 * np.abs(expected).max():
                 return replace(model, structure=structure)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from xaikit.models.black_box import BATCH_CELLS, BlackBox
+from xaikit.models.routes import Route
 from xaikit.threads import slices
 
 PIECE_POINTS = 1 << 17
@@ -10,24 +11,24 @@ PIECE_ROWS = 25
 
 
 def walk(
-    model: BlackBox, kept: np.ndarray, removed: np.ndarray, toggles: np.ndarray, outputs: np.ndarray
+    model: BlackBox, kept: np.ndarray, removed: np.ndarray, route: Route, outputs: np.ndarray
 ) -> np.ndarray:
-    """The explained output at every point of every walk, as (rows, pairs, steps + 1).
+    """The explained output at every point of every walk, as (rows, pairs, points).
 
-    A walk starts at `removed[pair]`. Each step switches the feature `toggles[row, pair, step]` to its
-    value in `kept[row, pair]`, or back. An axis of length 1 in `kept` or `toggles` serves all.
+    A walk starts at `removed[pair]`, and its route switches features to their values in
+    `kept[row, pair]` and back. An axis of length 1 in `kept` serves all pairs.
     """
-    toggles = np.ascontiguousarray(toggles, dtype=np.int32)
     if model.structure is not None:
-        return model.structure.walk(kept, removed, toggles, outputs)
-    rows, (pairs, features), points = len(kept), removed.shape, toggles.shape[2] + 1
-    shared = _kept_masks(toggles[0], features) if toggles.shape[:2] == (1, 1) else None
+        return model.structure.walk(kept, removed, route, outputs)
+    rows, (pairs, features), points = len(kept), removed.shape, len(route.stops)
+    is_shared = route.toggles.shape[:2] == (1, 1)
+    shared = _kept_masks(route.toggles[0], route.stops, features) if is_shared else None
     kept = np.broadcast_to(kept, (rows, pairs, features))
-    toggles = np.broadcast_to(toggles, (rows, pairs, points - 1))
+    toggles = np.broadcast_to(route.toggles, (rows, pairs, route.toggles.shape[2]))
     found = np.empty((rows, pairs, points))
     for piece in slices(rows * pairs, BATCH_CELLS // (points * features)):
         row, pair = np.divmod(np.arange(piece.start, piece.stop), pairs)
-        masks = _kept_masks(toggles[row, pair], features) if shared is None else shared
+        masks = _kept_masks(toggles[row, pair], route.stops, features) if shared is None else shared
         # Column by column is the long way through memory for NumPy, and what DataFrames store.
         batch = np.where(masks, kept[row, pair].T[:, :, None], removed[pair].T[:, :, None])
         answers = model.evaluate(batch.reshape(features, -1).T).reshape(len(row), points, -1)
@@ -45,9 +46,9 @@ def usable_jobs(model: BlackBox, jobs: int | None) -> int | None:
     return jobs if model.structure is not None else 1
 
 
-def _kept_masks(toggles: np.ndarray, features: int) -> np.ndarray:
+def _kept_masks(toggles: np.ndarray, stops: np.ndarray, features: int) -> np.ndarray:
     """(features, walks, points): whether the feature holds its kept value there."""
     walks, steps = toggles.shape
-    switches = np.zeros((features, walks, steps + 1), dtype=bool)
-    switches[toggles, np.arange(walks)[:, None], np.arange(1, steps + 1)] = True
+    switches = np.zeros((features, walks, len(stops)), dtype=bool)
+    switches[toggles, np.arange(walks)[:, None], stops.searchsorted(np.arange(steps), "right")] = True
     return np.logical_xor.accumulate(switches, axis=2)

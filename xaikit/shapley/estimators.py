@@ -5,7 +5,9 @@ from math import comb
 import numpy as np
 
 from xaikit.models.black_box import BlackBox
-from xaikit.models.walks import walk
+from xaikit.models.routes import Route
+from xaikit.models.walks import PIECE_POINTS, walk
+from xaikit.threads import slices
 
 
 def enumerated(model: BlackBox, kept: np.ndarray, removed: np.ndarray, outputs: np.ndarray) -> np.ndarray:
@@ -14,8 +16,7 @@ def enumerated(model: BlackBox, kept: np.ndarray, removed: np.ndarray, outputs: 
     # In Gray code, each coalition differs from the one before it by one feature.
     codes = np.arange(1 << features) ^ (np.arange(1 << features) >> 1)
     members = (codes[:, None] >> np.arange(features)) & 1
-    toggles = np.diff(members, axis=0).nonzero()[1]
-    worth = walk(model, kept, removed, toggles[None, None], outputs).mean(axis=1)
+    worth = walk(model, kept, removed, Route.through(members), outputs).mean(axis=1)
     weight_by_size = np.array([1 / (features * comb(features - 1, size)) for size in range(features)])
     others = members.sum(axis=1, keepdims=True) - members
     return (worth - worth[:, :1]) @ ((2 * members - 1) * weight_by_size[others])
@@ -31,7 +32,7 @@ def permuted(
     rows, (pairs, features) = len(kept), removed.shape
     order = rng.random((rows, pairs, features), dtype=np.float32).argsort(axis=2)
     # Removing in the order of adding passes through the coalitions of the reversed order.
-    change = np.diff(walk(model, kept, removed, np.tile(order, 2), outputs), axis=2)
+    change = np.diff(walk(model, kept, removed, Route.of(np.tile(order, 2)), outputs), axis=2)
     gain = change[..., :features] - change[..., features:]
     cell = order + features * np.arange(rows)[:, None, None]
     return np.bincount(cell.ravel(), gain.ravel(), rows * features).reshape(rows, features) / (2 * pairs)
@@ -39,6 +40,17 @@ def permuted(
 
 def one_at_a_time(model: BlackBox, kept: np.ndarray, removed: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """(rows, pairs, features): the change in output when only that feature takes its kept value."""
-    there_and_back = np.arange(removed.shape[1]).repeat(2)[:-1]
-    found = walk(model, kept, removed, there_and_back[None, None], outputs)
-    return found[..., 1::2] - found[..., :1]
+    features = removed.shape[1]
+    found = walk(model, kept, removed, Route.through(np.eye(features + 1, features, -1, bool)), outputs)
+    return found[..., 1:] - found[..., :1]
+
+
+def coalition_worth(
+    model: BlackBox, row: np.ndarray, background: np.ndarray, output: int, coalitions: np.ndarray
+) -> np.ndarray:
+    """For each line of flags, the mean output when those features keep the row's values."""
+    order = np.lexsort(coalitions.T)  # so that each differs little from the one before it
+    route, total = Route.through(coalitions[order]), np.zeros(len(coalitions))
+    for piece in slices(len(background), PIECE_POINTS // len(coalitions)):
+        total[order] += walk(model, row[None, None], background[piece], route, np.array([output]))[0].sum(0)
+    return total / len(background)
