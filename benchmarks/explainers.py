@@ -1,6 +1,6 @@
 """xaikit's `lime` and `shap` beside their peers, on the same rows, model and background.
 
-    pip install lightshap shapiq woodelf-explainer
+    pip install lightshap shapiq woodelf-explainer xgboost lightgbm catboost
     python benchmarks/explainers.py lime|shap [--models forest,mlp] [--features 4,30]
 
 Everything runs on one thread and is timed in CPU seconds, after a warm-up call. A peer that would take
@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from importlib import import_module
 from io import StringIO
 from typing import Any
 
@@ -35,6 +36,11 @@ CHECKED_ROWS = 5
 MODELS: dict[str, Callable[[], Any]] = {
     "forest": lambda: RandomForestClassifier(random_state=0),
     "boosting": lambda: HistGradientBoostingClassifier(random_state=0),
+    "xgboost": lambda: import_module("xgboost").XGBClassifier(n_jobs=1),
+    "lightgbm": lambda: import_module("lightgbm").LGBMClassifier(n_jobs=1, verbose=-1),
+    "catboost": lambda: import_module("catboost").CatBoostClassifier(
+        thread_count=1, verbose=0, allow_writing_files=False
+    ),
     "mlp": lambda: make_pipeline(StandardScaler(), MLPClassifier(random_state=0)),
     "linear": lambda: make_pipeline(StandardScaler(), LogisticRegression()),
 }

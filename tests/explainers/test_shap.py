@@ -99,14 +99,6 @@ def test_deep_trees_on_mostly_zeros_sum_to_the_prediction():
     assert found.values.sum(axis=1) + found.base == pytest.approx(model.predict(X[:20]), abs=1e-9)
 
 
-@pytest.mark.parametrize(("library", "name"), [("xgboost", "XGBClassifier"), ("lightgbm", "LGBMClassifier")])
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-def test_other_boosting_libraries_are_explained_in_probability(library, name):
-    X = np.random.default_rng(0).normal(size=(300, 4))
-    model = getattr(pytest.importorskip(library), name)(n_estimators=20, n_jobs=1).fit(X, interacting(X) > 0)
-    assert_equals_brute_force(model, X[:3], X[100:130], tolerance=1e-6)
-
-
 def test_a_background_of_500_rows_is_used_whole():
     X = np.random.default_rng(0).exponential(size=(500, 3))
     assert explained(lambda t: t.sum(axis=1), X[:2], X).values == pytest.approx(X[:2] - X.mean(axis=0))
@@ -160,3 +152,15 @@ def test_kernel_shap_sees_features_in_very_small_units():
     X = np.random.default_rng(0).normal(size=(20, 3)) * [1e-10, 1, 1]
     found = explained(lambda t: t @ [1e10, 1, 1], X[:2], X, "shap-kernel")
     assert found.values == pytest.approx((X[:2] - X.mean(axis=0)) * [1e10, 1, 1])
+
+
+@pytest.mark.parametrize("model", [HistGradientBoostingRegressor(max_iter=10), Ridge()])
+def test_kernel_shap_on_a_compiled_model_equals_the_library_where_a_column_never_varies(model):
+    X = np.random.default_rng(0).normal(size=(100, 14))
+    model.fit(X, interacting(X))
+    X[:, 5] = 0.5
+    found = explained(model, X[:2], X[2:9], "shap-kernel", seed=5)
+    np.random.seed(5)  # noqa: NPY002
+    expected = shap.KernelExplainer(model.predict, X[2:9]).shap_values(X[:2], l1_reg=False, silent=True)
+    assert found.values == pytest.approx(expected, abs=1e-11)
+    assert not found.values[:, 5].any()

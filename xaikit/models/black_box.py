@@ -15,6 +15,8 @@ from xaikit.threads import slices
 BATCH_CELLS = 1 << 20
 CACHED_BATCHES = 16
 CACHED_CELLS = 1 << 22
+ROUNDING = 1e-10
+"""How far a compiled form may be from the model, as a share of its largest output."""
 
 
 class Structure(Protocol):

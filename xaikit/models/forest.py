@@ -1,11 +1,13 @@
 """Tree ensembles as flat arrays."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xaikit.models import kernels
+from xaikit.models.black_box import ROUNDING
 from xaikit.models.links import Link, explained_output, link_for
 from xaikit.models.routes import Route
 
@@ -26,6 +28,20 @@ class Trees(NamedTuple):
     depth: int
 
 
+class Nodes(NamedTuple):
+    """One tree, whose root comes first. The arrays are those of `Trees`."""
+
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    gap_goes_left: np.ndarray
+    value: np.ndarray
+    score: int = 0
+    sets: Mapping[int, frozenset[int]] = {}
+    """For each node that splits on categories, the codes that go right."""
+
+
 @dataclass(frozen=True)
 class Forest:
     trees: Trees
@@ -33,6 +49,50 @@ class Forest:
     link: Link
     precision: type[np.floating]
     """The library rounds inputs to this before it compares them, which decides values on a threshold."""
+    sets: tuple[tuple[int, frozenset[int]], ...] = ()
+    """Each is an input and some of its codes. If there are any, the trees take `with_memberships`."""
+    tolerance: float = ROUNDING
+
+    @classmethod
+    def of(
+        cls,
+        members: Sequence[Nodes],
+        bias: np.ndarray,
+        link: Link,
+        precision: type[np.floating],
+        tolerance: float = ROUNDING,
+    ) -> "Forest":
+        def column(name: str, dtype: type) -> np.ndarray:
+            return np.concatenate([getattr(member, name) for member in members]).astype(dtype, copy=False)
+
+        sizes = np.array([len(member.left) for member in members])
+        root = np.cumsum(sizes) - sizes
+        shift = np.repeat(root, sizes).astype(np.int32)
+        left, right = column("left", np.int32), column("right", np.int32) + shift
+        left = np.where(left < 0, left, left + shift)
+        feature, threshold = column("feature", np.int32) * (left >= 0), column("threshold", np.float64)
+        # A split on categories becomes one on a flag, and the flags come before the other inputs.
+        sets: dict[tuple[int, frozenset[int]], int] = {}
+        flags = {
+            first + node: sets.setdefault((int(member.feature[node]), codes), len(sets))
+            for first, member in zip(root, members, strict=True)
+            for node, codes in member.sets.items()
+            if member.left[node] >= 0
+        }
+        feature += len(sets)
+        feature[list(flags)], threshold[list(flags)] = list(flags.values()), 0.5
+        level, depth = root, 0
+        while len(level := level[left[level] >= 0]):
+            level, depth = np.append(left[level], right[level]), depth + 1
+        score_of = np.repeat([member.score for member in members], sizes).astype(np.int32)
+        gaps, values = column("gap_goes_left", np.bool_), column("value", np.float64)
+        trees = Trees(root, score_of, left, right, feature, threshold, gaps, values, depth)
+        return cls(trees, bias.astype(float), link, precision, tuple(sets), tolerance)
+
+    def with_memberships(self, inputs: np.ndarray) -> np.ndarray:
+        """The inputs, after a flag for each of `sets`. A gap stays a gap."""
+        flags = [np.isin(inputs[:, j], list(codes)) + 0 * inputs[:, j] for j, codes in self.sets]
+        return np.column_stack([*flags, inputs])
 
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values.astype(self.precision), dtype=float)
@@ -57,67 +117,44 @@ class Forest:
 
 def from_averaged(model: Any) -> Forest:
     """A decision tree, a random forest or extra trees."""
-    members = [member.tree_ for member in getattr(model, "estimators_", [model])]
-    trees = _joined([_sklearn_nodes(tree, 1 / len(members)) for tree in members], scores_per_round=1)
-    return Forest(trees, np.zeros(1), "identity", np.float32)
+    trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
+    return Forest.of(
+        [_sklearn_nodes(tree, 1 / len(trees)) for tree in trees], np.zeros(1), "identity", np.float32
+    )
 
 
 def from_gradient_boosting(model: Any) -> Forest:
-    members = [_sklearn_nodes(member.tree_, model.learning_rate) for member in model.estimators_.ravel()]
+    members = [
+        _sklearn_nodes(member.tree_, model.learning_rate, score)
+        for trees in model.estimators_
+        for score, member in enumerate(trees)
+    ]
     bias = model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
-    link = link_for(len(getattr(model, "classes_", ())))
-    return Forest(_joined(members, len(bias)), bias.astype(float), link, np.float32)
+    return Forest.of(members, bias, link_for(len(getattr(model, "classes_", ()))), np.float32)
 
 
 def from_histogram_boosting(model: Any) -> Forest | None:
     if model.is_categorical_ is not None:
         return None
     members = [
-        {
-            "left": np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
-            "right": nodes["right"],
-            "feature": nodes["feature_idx"],
-            "threshold": nodes["num_threshold"],
-            "gap_goes_left": nodes["missing_go_to_left"],
-            "value": nodes["value"][:, None],
-            "depth": nodes["depth"].max(),
-        }
-        for nodes in (tree.nodes for trees in model._predictors for tree in trees)
+        Nodes(
+            np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
+            nodes["right"],
+            nodes["feature_idx"],
+            nodes["num_threshold"],
+            nodes["missing_go_to_left"],
+            nodes["value"][:, None],
+            score,
+        )
+        for trees in model._predictors
+        for score, nodes in enumerate(tree.nodes for tree in trees)
     ]
-    bias = model._baseline_prediction.ravel().astype(float)
-    return Forest(
-        _joined(members, len(bias)), bias, link_for(len(getattr(model, "classes_", ()))), np.float64
-    )
+    link = link_for(len(getattr(model, "classes_", ())))
+    return Forest.of(members, model._baseline_prediction.ravel(), link, np.float64)
 
 
-def _sklearn_nodes(tree: Any, weight: float) -> dict[str, Any]:
-    return {
-        "left": tree.children_left,
-        "right": tree.children_right,
-        "feature": tree.feature,
-        "threshold": tree.threshold,
-        "gap_goes_left": tree.missing_go_to_left,
-        "value": tree.value[:, 0, :] * weight,
-        "depth": tree.max_depth,
-    }
-
-
-def _joined(members: list[dict[str, Any]], scores_per_round: int) -> Trees:
-    def column(name: str, dtype: type) -> np.ndarray:
-        return np.concatenate([member[name] for member in members]).astype(dtype, copy=False)
-
-    sizes = np.array([len(member["left"]) for member in members])
-    root = np.cumsum(sizes) - sizes
-    shift = np.repeat(root, sizes).astype(np.int32)
-    left = column("left", np.int32)
-    return Trees(
-        root=root,
-        score_of=np.repeat(np.arange(len(members), dtype=np.int32) % scores_per_round, sizes),
-        left=np.where(left < 0, left, left + shift),
-        right=column("right", np.int32) + shift,
-        feature=column("feature", np.int32).clip(0),
-        threshold=column("threshold", np.float64),
-        gap_goes_left=column("gap_goes_left", np.bool_),
-        value=column("value", np.float64),
-        depth=int(max(member["depth"] for member in members)),
+def _sklearn_nodes(tree: Any, weight: float, score: int = 0) -> Nodes:
+    sides = tree.children_left, tree.children_right
+    return Nodes(
+        *sides, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0] * weight, score
     )

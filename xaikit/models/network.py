@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from xaikit.models import kernels
+from xaikit.models.black_box import ROUNDING
 from xaikit.models.links import Link, explained_output, link_for
 from xaikit.models.routes import Route
 
@@ -26,6 +27,7 @@ class Network:
     link: Link
     cells: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]] = _own_columns
     """For each cell of a table, the input that it sets and the amount."""
+    tolerance: float = ROUNDING
 
     def walk(
         self,

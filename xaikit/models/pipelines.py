@@ -4,21 +4,23 @@ Only the two ends of a walk go through the pipeline's encoders. In between, swit
 switches the encoded inputs that come from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from xaikit.models.black_box import BlackBox
 from xaikit.models.forest import Forest
 from xaikit.models.inputs import Feed
-from xaikit.models.libraries import positions_of
+from xaikit.models.libraries import positions_of, predictor_of
 from xaikit.models.network import Network
 from xaikit.models.routes import Route
-from xaikit.models.structure import compiled_form, sklearn_kind
+from xaikit.models.structure import BOOSTERS, compiled_form, input_count, library_of, sklearn_kind
 from xaikit.models.walks import walk
 
 MOST_INPUTS = 1000
@@ -61,30 +63,50 @@ def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample:
     source = getattr(model.source, "best_estimator_", model.source)
     *steps, last = [step for _, step in source.steps] if sklearn_kind(source) == "Pipeline" else [source]
     steps = [step for step in steps if step not in (None, "passthrough")]
+    levels = predictor_of(last).levels if library_of(last) in BOOSTERS else {}
 
     def encode(matrix: np.ndarray) -> np.ndarray:
         inputs = feed(matrix)
         for step in steps:
             inputs = step.transform(inputs)
-        return np.asarray(inputs.toarray() if hasattr(inputs, "toarray") else inputs, dtype=float)
+        numbers = _as_numbers(inputs, library_of(last), levels)
+        return inner.with_memberships(numbers) if isinstance(inner, Forest) else numbers
 
     # Any step that is not understood leaves the plain route, which is slower but right.
     with suppress(AttributeError, LookupError, TypeError, ValueError):
         inner, origins = compiled_form(last), _through(steps, np.array(read))
-        if inner is not None and last.n_features_in_ == len(origins) <= MOST_INPUTS:
-            compiled = replace(model, structure=Encoded(inner, encode, origins))
-            if _walk_alike(model, compiled, sample[:CHECKED_ROWS]):
-                return compiled
+        if inner is None or input_count(last) != len(origins):
+            return model
+        origins = np.append(origins[[j for j, _ in getattr(inner, "sets", ())]], origins)
+        compiled = replace(model, structure=Encoded(inner, encode, origins))
+        if len(origins) <= MOST_INPUTS and _walk_alike(
+            model, compiled, sample[:CHECKED_ROWS], inner.tolerance
+        ):
+            return compiled
     return model
 
 
-def _walk_alike(plain: BlackBox, compiled: BlackBox, rows: np.ndarray) -> bool:
+def _as_numbers(inputs: Any, library: str, levels: Mapping[int, Sequence[Any]]) -> np.ndarray:
+    """As the library reads them: the boosters take a category's code, and XGBoost a sparse zero for a gap."""
+    if sparse.issparse(inputs):
+        cells, numbers = inputs.tocoo(), np.full(inputs.shape, np.nan if library == "xgboost" else 0.0)
+        numbers[cells.row, cells.col] = cells.data
+        return numbers
+    if isinstance(inputs, pd.DataFrame) and library in BOOSTERS:
+        for name in (inputs := inputs.copy(deep=False)).select_dtypes("category"):
+            if not (known := levels.get(inputs.columns.get_loc(name))):
+                raise LookupError(f"the model does not say how it numbers the categories of {name}")
+            inputs[name] = inputs[name].cat.set_categories(known).cat.codes.replace(-1, np.nan)
+    return np.asarray(inputs, dtype=float)
+
+
+def _walk_alike(plain: BlackBox, compiled: BlackBox, rows: np.ndarray, tolerance: float) -> bool:
     removed = rows[-2:]
     orders = np.random.default_rng(0).random((len(rows), len(removed), rows.shape[1])).argsort(axis=2)
     outputs = plain(rows).argmax(axis=1)
     route = Route.of(orders)
     expected, found = (walk(model, rows[:, None], removed, route, outputs) for model in (plain, compiled))
-    return bool(np.abs(found - expected).max() <= 1e-10 * np.abs(expected).max())
+    return bool(np.abs(found - expected).max() <= tolerance * np.abs(expected).max())
 
 
 def _through(steps: list[Any], origins: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Recognises the scikit-learn models that have a compiled form."""
+"""Recognises the models that have a compiled form."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from xaikit.models import forest, network
+from xaikit.models import boosters, forest, network
 from xaikit.models.black_box import BlackBox
 from xaikit.models.encoder import Encoder
 from xaikit.models.forest import Forest
@@ -39,6 +39,7 @@ _READERS: dict[str, Callable[[Any], Forest | Network | None]] = {
     ],
     network.from_linear,
 )
+BOOSTERS = {"xgboost": boosters.from_xgboost, "lightgbm": boosters.from_lightgbm}
 
 
 def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
@@ -47,27 +48,37 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
     with suppress(AttributeError, KeyError):
         structure = compiled_form(model.source)
-        if structure is not None and _input_count(model.source) == sample.shape[1]:
+        if structure and not getattr(structure, "sets", ()) and input_count(model.source) == sample.shape[1]:
             expected = model(sample)
             outputs = expected.argmax(axis=1)
             everything = Route.through(np.ones((1, sample.shape[1])))
-            found = structure.walk(sample[:, None], sample[:1], everything, outputs)[:, 0, -1]
-            if np.abs(found - expected.max(axis=1)).max() <= 1e-10 * np.abs(expected).max():
+            found = structure.walk(sample[:, None], sample[:1], everything, outputs)[:, 0, 0]
+            if np.abs(found - expected.max(axis=1)).max() <= structure.tolerance * np.abs(expected).max():
                 return replace(model, structure=structure)
     return model
 
 
-def _input_count(model: Any) -> int:
+def input_count(model: Any) -> int:
     first = model[0] if sklearn_kind(model) == "Pipeline" else model
-    return len(first.schema.columns) if isinstance(first, Encoder) else first.n_features_in_
+    if isinstance(first, Encoder):
+        return len(first.schema.columns)
+    if type(first).__name__ == "Booster":
+        return first.num_features() if library_of(first) == "xgboost" else first.num_feature()
+    return first.n_features_in_
+
+
+def library_of(model: Any) -> str:
+    """The library of an object's own class. A subclass may predict differently, so it has its maker's."""
+    return type(model).__module__.partition(".")[0]
 
 
 def sklearn_kind(model: Any) -> str:
-    """The class name of a scikit-learn object. A subclass may predict differently, so it has none."""
-    return type(model).__name__ if type(model).__module__.startswith("sklearn.") else ""
+    return type(model).__name__ if library_of(model) == "sklearn" else ""
 
 
 def compiled_form(model: Any) -> Forest | Network | None:
+    if library_of(model) in BOOSTERS:
+        return BOOSTERS[library_of(model)](model)
     kind = sklearn_kind(model)
     if kind == "Pipeline":
         *steps, last = (step for _, step in model.steps)
