@@ -19,6 +19,7 @@ from xaikit.harness.pairs import agreement_records
 from xaikit.harness.trials import run_trials
 from xaikit.interface import Case
 from xaikit.models.adapter import train_stock
+from xaikit.progress import silent
 from xaikit.registry import Registry
 
 FEATURES = 6
@@ -46,7 +47,7 @@ def main() -> None:
     X = rng.normal(size=(200, FEATURES))
     frame = pd.DataFrame(X).rename(columns=str).assign(y=X[:, 0] * X[:, 1] + X[:, 2] + X[:, 3] / 2 > 0)
     table = Table.of(frame, "y", name="simulated")
-    model = train_stock(options.model, table, registry, 0, 1)
+    model = train_stock(options.model, table, silent, registry=registry, seed=0, jobs=1)
     template = Case(model, X, X, X[:100], table.schema.names, table.schema.discrete, jobs=1)
     records = []
     for seed in range(options.runs):

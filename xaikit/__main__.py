@@ -1,3 +1,3 @@
-from xaikit.cli import main
+from xaikit.cli import program
 
-raise SystemExit(main())
+program()

@@ -6,21 +6,25 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
-from joblib import cpu_count
-from threadpoolctl import ThreadpoolController
-
 Piece = TypeVar("Piece")
 Done = TypeVar("Done")
 
 
 def in_threads(work: Callable[[Piece], Done], pieces: Iterable[Piece], jobs: int | None) -> Iterator[Done]:
     """`map`, in order. Callers cut their pieces without regard to `jobs`, so results never depend on it."""
-    workers = jobs or cpu_count()
+    workers = jobs or cores()
     if workers == 1:
         yield from map(work, pieces)
         return
     with ThreadPoolExecutor(workers) as pool:
         yield from pool.map(work, pieces)
+
+
+@cache
+def cores() -> int:
+    from joblib import cpu_count  # which heeds a container's limits, but is slow to import
+
+    return cpu_count()
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:
@@ -29,7 +33,9 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 
 
 @cache
-def _thread_pools() -> ThreadpoolController:
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController()
 
 

@@ -93,14 +93,12 @@ def operon(folder):
 
 
 def predict(folder):
-    import pandas as pd
-
-    from xaikit.data.reader import read_table
-    from xaikit.files import as_csv
+    from xaikit.files import as_csv, write_text
+    from xaikit.harness.prediction import predict_file
 
     def work():
-        predicted = xaikit.WhiteBox.load(folder / "whitebox.json").predict(read_table(folder / "new.csv"))
-        (folder / "predicted.csv").write_text(as_csv(pd.DataFrame({"prediction": predicted})))
+        predicted = predict_file(xaikit.WhiteBox.load(folder / "whitebox.json"), folder / "new.csv")
+        write_text(folder / "predicted.csv", as_csv(predicted))
 
     return work
 

@@ -60,7 +60,7 @@ def test_abduce_changes_a_row_of_a_saved_model_within_the_data(capsys, tmp_path)
         ("diagnose circuit --observe F=1 --time 0", "time limit"),
         ("diagnose circuit --observe F=1 --max-faults 0", "at least 1"),
         ("diagnose circuit --dataset iris", "lacks inputs of the model: A, B"),
-        ("diagnose nowhere.toml --observe F=1", "nowhere.toml: cannot read"),
+        ("diagnose nowhere.toml --observe F=1", "cannot read nowhere.toml"),
         ("abduce circuit --observe A=3 C=2 X=7", "A=3, C=2, X=7 cannot hold while {m1}"),
         ("abduce circuit --want Q>1", "unknown variable 'Q'"),
     ],

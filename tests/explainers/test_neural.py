@@ -10,6 +10,7 @@ from xaikit.data.table import Table
 from xaikit.harness.trials import run
 from xaikit.interface import Case
 from xaikit.models.adapter import train_stock
+from xaikit.progress import silent
 from xaikit.registry import Registry
 
 attr = pytest.importorskip("captum.attr")
@@ -192,7 +193,7 @@ def test_the_stock_mlp_has_gradients_in_the_users_own_columns(target):
     frame[target] = {"species": y, "is_first": y == 0, "width": X[:, 3]}[target]
     table = Table.of(frame, target, name="iris")
     registry, matrix = Registry.installed(), table.schema.encode(table.X)
-    model, rows = train_stock("mlp", table, registry, 0, 1), matrix[::30]
+    model, rows = train_stock("mlp", table, silent, registry=registry, seed=0, jobs=1), matrix[::30]
     outputs = model(rows).argmax(axis=1)
     case = Case(model, rows, outputs, matrix[::7], table.schema.names, table.schema.discrete)
 

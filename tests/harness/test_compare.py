@@ -99,9 +99,9 @@ def test_no_held_out_row_reaches_the_black_box_the_search_or_the_background(monk
     X = pd.concat([X, X[:30]], ignore_index=True)
     seen, train = [], subject.train_stock
 
-    def spy_on_training(name, table, *rest):
+    def spy_on_training(name, table, *rest, **options):
         seen.append(table.X.to_numpy())
-        return train(name, table, *rest)
+        return train(name, table, *rest, **options)
 
     def spy(case):
         seen.extend([case.background, case.training.X.to_numpy()])

@@ -3,6 +3,7 @@
 A command's module has `add_parser(commands)`, and imports heavy libraries only inside its `run`.
 """
 
+import gc
 import os
 import shlex
 import sys
@@ -41,11 +42,20 @@ COMMANDS = (
     new_plugin,
     check_plugin,
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise XaikitError(f"{message} (see {self.prog} --help)")
+
+
+def program() -> NoReturn:
+    """`main` in a process of its own. The usual garbage collection takes a fifth of a short run."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    raise SystemExit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -36,7 +36,7 @@ def run(options: Namespace) -> None:
         model, data = discover_table(table, time_limit=options.time, progress=progress, **passed)
         model.save(folder / "whitebox.json")
         progress("writing the report", 0.5)
-        from xaikit.report.white_box import discovery_notes, render_discovery
+        from xaikit.report.discovery import discovery_notes, render_discovery
 
         broken = exceptions(model, table.X, table.y)
         broken.insert(0, "row", broken.index)

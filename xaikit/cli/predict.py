@@ -57,22 +57,8 @@ def _tenet_predictions(model_path: Path, images: Path) -> "pd.DataFrame":
         return describe_images(load_network(model_path), images, progress).round(4)
 
 
-def _white_box_predictions(model_path: Path, data_path: Path) -> "pd.DataFrame":
-    import pandas as pd
-
-    from xaikit.data.reader import read_table
-    from xaikit.data.table import find_column
+def _white_box_predictions(model_path: Path, table: Path) -> "pd.DataFrame":
+    from xaikit.harness.prediction import predict_file
     from xaikit.whitebox import WhiteBox
 
-    model = WhiteBox.load(model_path)
-    frame = read_table(data_path)
-    try:
-        inputs = {name: frame[find_column(frame, name, "column")] for name in model.inputs}
-    except XaikitError as error:
-        raise XaikitError(f"{data_path} lacks a column that the model reads: {error}") from error
-    for name, labels in model.categories.items():  # as the reader does, take MALE and Male for one category
-        spellings = {label.casefold(): label for label in labels}
-        found = (value for value in inputs[name].dropna().unique() if value not in labels)
-        respelled = {value: spellings[key] for value in found if (key := str(value).casefold()) in spellings}
-        inputs[name] = inputs[name].astype(object).replace(respelled)
-    return pd.DataFrame({"prediction": model.predict(pd.DataFrame(inputs, index=frame.index))})
+    return predict_file(WhiteBox.load(model_path), table)

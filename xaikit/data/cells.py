@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xaikit.errors import XaikitError
+from xaikit.threads import in_threads
+
+_ROWS_FOR_THREADS = 20_000
 
 # Among labels these may be real values ("NA" is Namibia), so they count as gaps
 # only where the same file also uses them among numbers.
@@ -67,10 +70,9 @@ class _Column:
         return XaikitError(f"line {line}, column {self.name!r}: {self.texts[place]!r} {problem}")
 
 
-def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: str) -> pd.DataFrame:
+def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: str) -> dict[str, pd.Series]:
     """Give each column of stripped text (null where empty) the type that all its cells fit."""
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        plain = zip(cells, pool.map(_plain_numbers, cells.values()), strict=True)
+    plain = zip(cells, each_column(_plain_numbers, list(cells.values())), strict=True)
     done = {name: numbers for name, numbers in plain if numbers is not None}
     rest = [_distinct(name, text, lines) for name, text in cells.items() if name not in done]
     digits = {column.name: _digits(column.values) for column in rest}
@@ -103,7 +105,12 @@ def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: st
         if column.name not in done:
             _refuse_stray_text(column, digits[column.name])
             done[column.name] = _flags_dates_or_labels(column, gaps)
-    return pd.DataFrame({name: done[name] for name in cells}, copy=False)
+    return {name: done[name] for name in cells}
+
+
+def each_column(work: Callable[[pa.ChunkedArray], Any], columns: Sequence[pa.ChunkedArray]) -> list[Any]:
+    is_long = any(len(column) > _ROWS_FOR_THREADS for column in columns)
+    return list(in_threads(work, columns, pa.cpu_count() if is_long else 1))
 
 
 def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
@@ -114,15 +121,17 @@ def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
     )
 
 
+@np.errstate(invalid="ignore")  # a column may hold infinity
 def _plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
     try:
         pc.cast(text[:100], pa.float64())
         numbers = pc.cast(text, pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-    if not np.array_equal(numbers, np.round(numbers), equal_nan=True):
+    if any((np.abs(part - np.round(part)) > 0).any() for part in (numbers[:100], numbers)):
         return pd.Series(numbers, copy=False)
-    if pc.any(pc.match_substring_regex(pc.unique(text), _CODE)).as_py():
+    may_be_code = pc.or_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 18))
+    if pc.any(pc.match_substring_regex(pc.unique(text.filter(may_be_code)), _CODE)).as_py():
         return None
     try:
         return pc.cast(text, pa.int64()).to_pandas()

@@ -98,12 +98,13 @@ def _separator(head: list[str]) -> str:
         alike = max((count for width, count in widths.items() if width > 1), default=0)
         return alike if alike >= widths[1] / 2 else 0
 
-    best = max("\t;,|", key=lines_alike)
-    return best if lines_alike(best) else ","
+    text = "".join(head)
+    counts = {separator: lines_alike(separator) for separator in "\t;,|" if separator in text}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
 
 
 def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(list(filter(str.strip, row)))
 
 
 def _header_row(rows: Sequence[Sequence[str]]) -> int:
@@ -133,9 +134,11 @@ def _regular_cells(path: Path, separator: str, skip: int, width: int) -> pa.Tabl
     try:
         return pyarrow.csv.read_csv(
             path,
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=1 << 23),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=1 << 22),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
         )
     except pa.ArrowInvalid:
         return None

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,12 +16,13 @@ import pyarrow.parquet
 from python_calamine import CalamineError
 
 from xaikit.data import limits
-from xaikit.data.cells import typed
+from xaikit.data.cells import each_column, typed
 from xaikit.data.grid import Grid, text_grid, workbook_grid
 from xaikit.data.table import spelled_alike
 from xaikit.errors import XaikitError
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_NARROW = 50
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -44,8 +44,9 @@ def read_table(path: Path, as_text: Sequence[str] = ()) -> pd.DataFrame:
         raise XaikitError(f"cannot read {path}: it is not UTF-8 text; save it as CSV UTF-8") from error
     except (XaikitError, pa.ArrowException, CalamineError, csv.Error) as error:
         raise XaikitError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
-    # The copy joins the columns into blocks; without it pandas warns about wide tables.
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1)).copy()
+    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    # A copy joins the columns into blocks; without it pandas warns about wide tables.
+    return frame.copy() if frame.shape[1] > _NARROW else frame
 
 
 def _from_parquet(path: Path) -> pd.DataFrame:
@@ -80,14 +81,16 @@ def _stored_column(name: str, column: pa.ChunkedArray) -> pd.Series:
 
 
 def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = pc.utf8_trim(text, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
-    empty = pc.equal(text, "")
+    # As signed bytes, all blanks lie below "!". Most columns hold none.
+    stored = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
+    if any(letters.min(initial=ord("!")) < ord("!") for letters in stored):
+        text = pc.utf8_trim(text, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
+    empty = pc.equal(pc.binary_length(text), 0)
     return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
 
 
 def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        texts = pool.map(_stripped, grid.columns)
+    texts = each_column(_stripped, grid.columns)
     columns = {}
     for header, name, text in zip(grid.header, _names(grid.header), texts, strict=True):
         # Saving through a second program can leave a last column of stray separators.
@@ -95,7 +98,7 @@ def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
             columns[name] = text
     used = np.zeros(len(grid.lines), dtype=bool)
     for text in columns.values():
-        used |= text.is_valid().to_numpy()
+        used |= text.is_valid().to_numpy() if text.null_count else True
     # Dashes right below the header are a rule, or a row of units for columns that have none.
     if len(columns) > 1 and used[:1].any():
         used[0] = any((text[0].as_py() or "").strip("-") for text in columns.values())
@@ -107,12 +110,11 @@ def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
     _refuse_other_rows(columns, lines)
     left = {spelled_alike(name, columns) for name in as_text}
     parsed = typed({name: text for name, text in columns.items() if name not in left}, lines, grid.separator)
-    frame = pd.DataFrame(
+    _refuse_missing_header(parsed, grid.header_line)
+    return pd.DataFrame(
         {name: text.to_pandas() if name in left else parsed[name] for name, text in columns.items()},
         copy=False,
     )
-    _refuse_missing_header(frame, grid.header_line)
-    return frame
 
 
 def _names(header: Sequence[str]) -> list[str]:
@@ -138,10 +140,10 @@ def _refuse_other_rows(columns: dict[str, pa.ChunkedArray], lines: np.ndarray) -
             return
 
 
-def _refuse_missing_header(frame: pd.DataFrame, line: int) -> None:
+def _refuse_missing_header(columns: dict[str, pd.Series], line: int) -> None:
     """Numbers above every column of numbers are data, unless they count up as years or positions do."""
     try:
-        numbers = [float(name.replace(",", ".")) for name in frame.select_dtypes("number").columns]
+        numbers = [float(name.replace(",", ".")) for name, own in columns.items() if own.dtype.kind in "iuf"]
     except ValueError:
         return
     count_up = all(a < b for a, b in pairwise(numbers))

@@ -1,7 +1,8 @@
 """Turns trials and checks into the parts of a result that say why explainers differ and which to trust."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
+from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -20,15 +21,17 @@ from xaikit.metrics.intervals import Estimate, Scores
 CONFLICTS_NAMED = 5
 SHORTCUT_SHARE = 0.25
 
+Shapley = Callable[[], np.ndarray]
+"""SHAP's answer. The ladder and the verdict may need it where it was not asked for, so it runs on demand."""
 
-def black_box_shapley(case: Case, trials: Mapping[str, Trial]) -> np.ndarray:
-    """SHAP's answer, which the ladder and the verdict need even where it was not asked for."""
+
+def black_box_shapley(case: Case, trials: Mapping[str, Trial]) -> Shapley:
     found = (trial.explanation for trial in trials.values() if isinstance(trial.explainer, Shap))
-    return (next(found, None) or run(Shap(), labelled(case, "shap"))).values
+    return cache(lambda: (next(found, None) or run(Shap(), labelled(case, "shap"))).values)
 
 
 def ladder_records(
-    case: Case, trials: Mapping[str, Trial], shapley: np.ndarray, reference: Reference | None
+    case: Case, trials: Mapping[str, Trial], shapley: Shapley, reference: Reference | None
 ) -> dict[str, Any]:
     """Empty unless LIME ran with its bins and all features."""
     for name, trial in trials.items():
@@ -38,12 +41,14 @@ def ladder_records(
         case.progress("ladder", 0.0)
         white = None if reference is None else reference.values
         climbed = case.remember(
-            ladder.climb, case, lime.closeness(len(case.features)), trial.explanation.values, shapley, white
+            ladder.climb, case, lime.closeness(len(case.features)), trial.explanation.values, shapley(), white
         )
         unlimited = trial.explanation.values + climbed.steps["noise"]
         noise = [np.abs(unlimited[: len(again.values)] - again.values).mean(axis=1) for again in trial.reruns]
         shares = climbed.shares(case.seed, np.array(noise))
-        return ladder_record(climbed, shares, shapley, name, "shap" if reference is None else reference.name)
+        return ladder_record(
+            climbed, shares, shapley(), name, "shap" if reference is None else reference.name
+        )
     return {"ladder": {}, "ladder_detail": None}
 
 
@@ -81,7 +86,7 @@ def verdict_record(
     case: Case,
     trials: Mapping[str, Trial],
     checks: Mapping[str, Mapping[str, Scores]],
-    shapley: np.ndarray,
+    shapley: Shapley,
     reference: Reference | None,
 ) -> dict[str, Any]:
     trust = trust_record(trials, checks, reference is not None and reference.why_not is None)
@@ -124,11 +129,13 @@ def _row_conflict(trials: Mapping[str, Trial]) -> np.ndarray:
     return np.mean(gaps, axis=0) if gaps else np.zeros(len(explanations[0].values))
 
 
-def _shortcut(case: Case, shapley: np.ndarray, reference: Reference) -> dict[str, Any] | None:
+def _shortcut(case: Case, shapley: Shapley, reference: Reference) -> dict[str, Any] | None:
     """The black box leans on inputs that a better model of the data does without."""
-    share = Scores(weight_on(shapley, reference.unread)).estimate((0, 1))
-    if not (reference.beats_black_box and reference.white_box.inputs and share.low > SHORTCUT_SHARE):
+    if not (reference.beats_black_box and reference.white_box.inputs):
         return None
-    weight = np.abs(shapley).mean(axis=0) * reference.unread
+    share = Scores(weight_on(shapley(), reference.unread)).estimate((0, 1))
+    if share.low <= SHORTCUT_SHARE:
+        return None
+    weight = np.abs(shapley()).mean(axis=0) * reference.unread
     heavy = [case.features[j] for j in np.argsort(-weight) if weight[j] >= weight.max() / 2]
     return {"features": heavy, **asdict(share)}

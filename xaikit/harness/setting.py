@@ -21,7 +21,7 @@ from xaikit.progress import Progress
 class Setting:
     training: Table
     held_out: Table
-    make_model: Callable[[Table], BlackBox]
+    make_model: Callable[[Table, Progress], BlackBox]
     is_stock: bool
     """The model is trained here, so it has seen no held-out row and can be trained again."""
     rows: int
@@ -36,7 +36,7 @@ class Setting:
         """The first held-out rows, against the first training rows. Both are already shuffled."""
         schema = self.training.schema
         self.progress("training the black box", 0.0)
-        model = self.make_model(self.training)
+        model = self.make_model(self.training, self.progress)
         rows = schema.encode(self.held_out.X.iloc[: self.rows])
         return Case(
             model,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from xaikit.models.files import load_model, names_a_file
 from xaikit.models.inputs import columns_read, schema_for
 from xaikit.models.libraries import predictor_of
 from xaikit.models.predictor import Predictor
+from xaikit.progress import Progress
 from xaikit.registry import Registry
 
 DEFAULT_MODEL = "random-forest"
@@ -25,7 +27,7 @@ DEFAULT_MODEL = "random-forest"
 @dataclass(frozen=True)
 class Subject:
     table: Table
-    make_model: Callable[[Table], BlackBox]
+    make_model: Callable[[Table, Progress], BlackBox]
     """From the training rows to the black box. The user's own model ignores them."""
     is_stock: bool
 
@@ -43,12 +45,10 @@ def subject_of(
     if names_a_file(model):
         model = load_model(Path(model).expanduser())
     elif model is None or isinstance(model, str):
-        name = model or DEFAULT_MODEL
-        return Subject(
-            source.table(drop, keep), lambda training: train_stock(name, training, registry, seed, jobs), True
-        )
+        train = partial(train_stock, model or DEFAULT_MODEL, registry=registry, seed=seed, jobs=jobs)
+        return Subject(source.table(drop, keep), train, True)
     table, black_box = _around(predictor_of(model), source, drop, keep)
-    return Subject(table, lambda _: black_box, False)
+    return Subject(table, lambda *_: black_box, False)
 
 
 def _around(

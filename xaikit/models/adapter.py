@@ -17,17 +17,23 @@ from xaikit.models.inputs import columns_read, feeds
 from xaikit.models.libraries import predictor_of
 from xaikit.models.outputs import read_outputs
 from xaikit.models.pipelines import with_encoded_structure
-from xaikit.models.structure import with_structure
+from xaikit.models.structure import sklearn_kind, with_structure
+from xaikit.progress import Progress
 from xaikit.registry import Registry
+from xaikit.threads import cores, slices
 
 if TYPE_CHECKING:
     from xaikit.whitebox import WhiteBox
 
-SMALL_TABLE = 2000
+SMALL_TABLE = 20_000  # cells
+TREES_FOR_A_CORE = 5
 PROBED_ROWS = 500
+WHITE_BOX_CELLS = 1 << 18  # a formula's many passes over a batch then stay in the processor's cache
 
 
-def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs: int | None) -> BlackBox:
+def train_stock(
+    name: str, training: Table, progress: Progress, *, registry: Registry, seed: int, jobs: int | None
+) -> BlackBox:
     make = registry.load("model", name)
     # scikit-learn refuses some labels, such as 0.5, so it gets their codes.
     classes, codes = (
@@ -42,11 +48,7 @@ def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs:
             if type(estimator).__name__.startswith("HistGradientBoosting"):
                 # It fails on a column of nothing but gaps, and ignores a constant one.
                 matrix[:, np.isnan(matrix).all(axis=0)] = 0
-            # Only the fit is threaded: threads would add up a forest's predictions in any order.
-            with parallel_config(
-                backend="threading", n_jobs=(jobs or -1) if len(matrix) > SMALL_TABLE else 1
-            ):
-                estimator.fit(matrix, training.y if codes is None else codes)
+            _fit(estimator, matrix, training.y if codes is None else codes, jobs or cores(), progress)
     except Exception as error:
         raise XaikitError(f"the model {name!r} failed to train: {describe(error)}") from error
     if training.task == "classification":
@@ -54,6 +56,27 @@ def train_stock(name: str, training: Table, registry: Registry, seed: int, jobs:
     else:
         model = BlackBox(name, estimator.predict, source=estimator)
     return with_structure(model, matrix)
+
+
+def _fit(estimator: Any, matrix: np.ndarray, y: np.ndarray, jobs: int, progress: Progress) -> None:
+    if matrix.size <= SMALL_TABLE:
+        estimator.fit(matrix, y)
+        return
+    # Only the fit is threaded: threads would add up a forest's predictions in any order.
+    with parallel_config(backend="threading", n_jobs=jobs):
+        if (
+            not sklearn_kind(estimator).startswith("RandomForest")
+            or estimator.oob_score
+            or estimator.class_weight
+        ):
+            estimator.fit(matrix, y)
+            return
+        # Grown a few trees at a time it is the same forest, and progress can be shown.
+        trees = estimator.n_estimators
+        for piece in slices(trees, TREES_FOR_A_CORE * jobs):
+            estimator.set_params(n_estimators=piece.stop, warm_start=piece.start > 0).fit(matrix, y)
+            progress("training the black box", piece.stop / trees)
+        estimator.set_params(warm_start=False)
 
 
 def wrap(
@@ -123,4 +146,4 @@ def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ..
         frame = needed.decode(matrix)
         return white_box.predict_proba(frame) @ to_classes if classes else white_box.predict(frame)
 
-    return BlackBox("white box", function, classes, white_box, reads=reads)
+    return BlackBox("white box", function, classes, white_box, reads=reads, batch_cells=WHITE_BOX_CELLS)

@@ -41,6 +41,7 @@ class BlackBox:
     """If set, `function` is given only these features, so the others cannot change the output."""
     notes: tuple[str, ...] = ()
     """What was assumed about a user's model, for the summary."""
+    batch_cells: int = BATCH_CELLS
     _cache: OrderedDict[bytes, np.ndarray] = field(default_factory=OrderedDict, init=False, repr=False)
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
@@ -59,7 +60,7 @@ class BlackBox:
         """The outputs for a batch that will not come again, computed in pieces of bounded size."""
         if self.reads is not None:
             batch = batch[:, self.reads]
-        pieces = slices(len(batch), BATCH_CELLS * len(batch) // max(batch.size, 1))
+        pieces = slices(len(batch), self.batch_cells * len(batch) // max(batch.size, 1))
         try:
             answers = [np.asarray(self.function(batch[piece]), dtype=float) for piece in pieces]
             outputs = np.concatenate(answers).reshape(len(batch), max(len(self.classes), 1))

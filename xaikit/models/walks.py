@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from xaikit.models.black_box import BATCH_CELLS, BlackBox
+from xaikit.models.black_box import BlackBox
 from xaikit.models.routes import Route
 from xaikit.threads import slices
 
@@ -26,7 +26,7 @@ def walk(
     kept = np.broadcast_to(kept, (rows, pairs, features))
     toggles = np.broadcast_to(route.toggles, (rows, pairs, route.toggles.shape[2]))
     found = np.empty((rows, pairs, points))
-    for piece in slices(rows * pairs, BATCH_CELLS // (points * features)):
+    for piece in slices(rows * pairs, model.batch_cells // (points * features)):
         row, pair = np.divmod(np.arange(piece.start, piece.stop), pairs)
         masks = _kept_masks(toggles[row, pair], route.stops, features) if shared is None else shared
         # Column by column is the long way through memory for NumPy, and what DataFrames store.

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from xaikit.errors import listed
 from xaikit.report import charts
 from xaikit.report.glossary import CHECKS
-from xaikit.report.page import render_template
 from xaikit.report.sentences import Data
+from xaikit.report.templating import render_template
 from xaikit.report.terminal import plain_console, titled_table
 
 _AXES = {"datasets": "data set", "models": "model", "seeds": "seed"}

@@ -1,57 +1,20 @@
-"""The white-box section of a report, drawn from `xaikit.whitebox.summarise`, and discover's own page.
+"""The white-box section of a report, drawn from `xaikit.whitebox.summarise`.
 
 A template shows the section with `{% include "white_box.html" %}`, given that dict as `box` and this module
 as `white_box`.
 """
 
-import sys
 import textwrap
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from xaikit.report.charts import COLOURS, chart
-from xaikit.report.page import render_template
-
-Data = dict[str, Any]
+from xaikit.report.sentences import Data
 
 _FILLS = {"input": "#f4f7fa", "miv": "#d9ecf8", "output": "#fbe8c4"}
 _CLASSES_DRAWN = 15
-
-
-def render_discovery(data: Data, command: str) -> str:
-    context = {"box": data["white_box"], "white_box": sys.modules[__name__], "notes": discovery_notes(data)}
-    return render_template("discover.html", data=data, command=command, **context)
-
-
-def discovery_notes(data: Data) -> list[str]:
-    """What a reader must know before trusting the model, a sentence each."""
-    box, score, run = data["white_box"], data["score"], data["run"]
-    notes = list(data["dataset"]["notes"])
-    if run["stopped"]:
-        cause = "reached its time limit" if run["stopped"] == "time" else "was interrupted"
-        notes.append(f"The search {cause}; this is the best model so far.")
-    if not box["inputs"]:
-        notes.append(
-            f"No formula predicts {box['target']} better than chance would, so the model is a constant."
-        )
-    if score:
-        figures = [
-            f"{score[end]:.1%}" if box["classes"] else f"{score[end]:.4f}" for end in ("value", "low", "high")
-        ]
-        whose = "" if score["same_model"] else ", for the same search run without them"
-        notes.append(
-            f"{'Accuracy' if box['classes'] else 'R²'} {figures[0]} "
-            f"(95% interval {figures[1]} to {figures[2]}) on {score['rows']:,} held-out rows{whose}."
-        )
-        if (usual := score["without_exceptions"]) is not None and 1 - usual < 0.5 * (1 - score["value"]):
-            notes.append(f"Without the exceptions among those rows, R² is {usual:.4f}.")
-    notes.append(
-        f"Exceptions: {box['exception_count']:,} of {box['rows']:,} rows. Complexity: {box['complexity']}."
-    )
-    return notes
 
 
 def dag(box: Data) -> Figure:

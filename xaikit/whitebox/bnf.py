@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from xaikit.errors import XaikitError, unknown_name
+from xaikit.files import read_text
 from xaikit.whitebox.expression import COMPARISONS, Apply, Expression, Name, walk
 from xaikit.whitebox.syntax import FUNCTIONS, parse
 
@@ -54,15 +55,9 @@ def load_grammar(name_or_path: str | Path, columns: Collection[str]) -> Grammar:
     """A shipped grammar by its name, or a user's file."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.bnf")}
     path = shipped.get(str(name_or_path), Path(name_or_path))
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        hint = f"the shipped grammars are {', '.join(sorted(shipped))}"
-        raise XaikitError(f"cannot read the grammar {path}: {error.strerror}; {hint}") from error
-    except UnicodeDecodeError as error:
-        raise XaikitError(f"cannot read the grammar {path}: save it as UTF-8") from error
-    if len(text) > MAX_CHARACTERS:
-        raise XaikitError(f"the grammar {path} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    if not path.exists():
+        raise XaikitError(f"there is no grammar {path}; the shipped ones are {', '.join(sorted(shipped))}")
+    text = read_text(path, MAX_CHARACTERS)
     try:
         return parse_grammar(text, str(name_or_path), frozenset(name for name in columns if name in text))
     except RecursionError as error:

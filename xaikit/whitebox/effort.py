@@ -1,19 +1,18 @@
 """What every stage of one search shares: its rows, its randomness, its threads, its clock and its finds."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from xaikit.threads import in_threads
 from xaikit.whitebox.expression import Expression
 from xaikit.whitebox.island import Island
 from xaikit.whitebox.language import Language
 from xaikit.whitebox.parts import Head
 from xaikit.whitebox.problem import Problem
-
-Mapper = Callable[[Callable[[Island], Island], Iterable[Island]], Iterator[Island]]
 
 
 class OutOfTime(Exception):
@@ -67,7 +66,7 @@ class Search:
     is_default: bool
     """With a user's grammar, every form of model starts from its first rule, and no link is tried."""
     random: np.random.Generator
-    mapper: Mapper
+    jobs: int | None
     deadline: float
     effort: float
     found: list[Candidate]
@@ -99,7 +98,7 @@ class Search:
 
     def evolve(self, islands: Iterable[Island], births: int) -> Iterator[Island]:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
-        for island in self.mapper(lambda island: island.evolve(births * self.effort), islands):
+        for island in in_threads(lambda island: island.evolve(births * self.effort), islands, self.jobs):
             yield island
             if time.monotonic() > self.deadline:
                 raise OutOfTime

@@ -1,7 +1,6 @@
 """What an expert already knows about a table, read from a TOML file."""
 
 import graphlib
-import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from xaikit.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression import Expression, names
 from xaikit.whitebox.parts import Miv
 from xaikit.whitebox.syntax import parse
+from xaikit.whitebox.toml_files import at, check_keys, read_toml
 
 MAX_CHARACTERS = 100_000
 _KEYS = ("exclude", "pieces", "mivs")
@@ -27,19 +27,9 @@ class Knowledge:
 
 
 def load_knowledge(path: str | Path, columns: Collection[str]) -> Knowledge:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        if len(text) > MAX_CHARACTERS:
-            raise XaikitError(f"it has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
-        return _knowledge(tomllib.loads(text), columns)
-    except RecursionError as error:
-        raise XaikitError(f"{path}: its lists are nested too deep") from error
-    except OSError as error:
-        raise XaikitError(f"cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise XaikitError(f"cannot read {path}: save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, XaikitError) as error:
-        raise XaikitError(f"{path}: {error}") from error
+    document = read_toml(Path(path), MAX_CHARACTERS)
+    with at(path):
+        return _knowledge(document, columns)
 
 
 def ordered_mivs(formulas: dict[str, Expression]) -> tuple[Miv, ...]:
@@ -54,9 +44,7 @@ def ordered_mivs(formulas: dict[str, Expression]) -> tuple[Miv, ...]:
 def _knowledge(document: dict[str, Any], columns: Collection[str]) -> Knowledge:
     if not document:
         raise XaikitError(f"the file is empty; it may hold {', '.join(_KEYS)}")
-    for key in document:
-        if key not in _KEYS:
-            raise unknown_name("key", key, _KEYS)
+    check_keys(document, _KEYS)
     declared = document.get("mivs", {})
     if not isinstance(declared, dict):
         raise XaikitError('mivs must be a table: [mivs], then lines such as d = "b^2 - 4*a*c"')
@@ -85,11 +73,9 @@ def _texts(document: dict[str, Any], key: str) -> list[str]:
 def _formula(text: object, place: str, known: Collection[str]) -> Expression:
     if not isinstance(text, str):
         raise XaikitError(f"{place} must be a formula in quotes")
-    try:
+    with at(place):
         expression = parse(text)
         for name in names(expression):
             if name not in known:
                 raise unknown_name("column", name, known)
-    except XaikitError as error:
-        raise XaikitError(f"{place}: {error}") from error
     return expression

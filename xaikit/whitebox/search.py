@@ -1,11 +1,7 @@
 """`discover`: from a table to a white box."""
 
 import math
-import os
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +14,7 @@ from xaikit.progress import Progress, silent
 from xaikit.whitebox import laws, rules
 from xaikit.whitebox.bnf import load_grammar
 from xaikit.whitebox.choosing import FrontModel, assemble, choose, constant, on_all_rows, pareto_front
-from xaikit.whitebox.effort import Candidate, Mapper, OutOfTime, Search
+from xaikit.whitebox.effort import Candidate, OutOfTime, Search
 from xaikit.whitebox.island import load_kernels
 from xaikit.whitebox.knowledge import Knowledge, load_knowledge
 from xaikit.whitebox.language import bind
@@ -91,16 +87,13 @@ def discover(
     judging = whole.take(_judging_rows(whole, random))
     seen = len(judging) if len(judging) < 40 else int(_SEEN_SHARE * len(judging))
     stopped = None
-    with _threads(jobs) as mapper:
-        deadline = began + (time_limit or math.inf)
-        search = Search(
-            judging, seen, language, is_default, random, mapper, deadline, effort, [constant(judging)]
-        )
-        try:
-            if language.leaves and np.ptp(judging.y) > 0:
-                _run(search, progress)
-        except (OutOfTime, KeyboardInterrupt) as stop:
-            stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
+    deadline, jobs = began + (time_limit or math.inf), None if jobs is None or jobs < 1 else jobs
+    search = Search(judging, seen, language, is_default, random, jobs, deadline, effort, [constant(judging)])
+    try:
+        if language.leaves and np.ptp(judging.y) > 0:
+            _run(search, progress)
+    except (OutOfTime, KeyboardInterrupt) as stop:
+        stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
     chosen = choose(search.found, judging)
     if len(whole) > len(judging):
         chosen = on_all_rows(chosen, search.found, whole)
@@ -144,17 +137,3 @@ def _run(search: Search, progress: Progress) -> None:
         best = min(search.found, key=Candidate.cost)
         if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
             return
-
-
-@contextmanager
-def _threads(jobs: int | None) -> Iterator[Mapper]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = cores if jobs is None or jobs < 1 else jobs
-    if jobs == 1:
-        yield map
-        return
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)

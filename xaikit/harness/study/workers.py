@@ -10,12 +10,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import Parallel, delayed
 
 from xaikit import __version__
 from xaikit.errors import XaikitError, describe
 from xaikit.harness.study.runs import Run, Share
 from xaikit.progress import Progress
+from xaikit.threads import cores
 
 START_SECONDS = 2.0
 """About what a new process needs for its imports."""
@@ -29,7 +30,7 @@ def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progres
     for done, share in enumerate(shares, 1):
         yield share.run(jobs, progress)
         rest, spent = shares[done:], time.perf_counter() - began
-        workers = min(jobs or cpu_count(), len(rest))
+        workers = min(jobs or cores(), len(rest))
         saving = spent / done * len(rest) * (1 - 1 / max(workers, 1))
         # The first share also loads the kernels, so a short start says little about the rest.
         if spent > START_SECONDS and saving > 2 * START_SECONDS and _can_travel(share):

@@ -1,9 +1,7 @@
 """Opens a model to reason with: a built-in one, a saved white box, or one written by hand in TOML."""
 
 import math
-import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,10 +15,12 @@ from xaikit.whitebox.reasoning.goals import check_names
 from xaikit.whitebox.reasoning.observations import read_tolerances
 from xaikit.whitebox.reasoning.system import Component, System, rule_components
 from xaikit.whitebox.syntax import Reader
+from xaikit.whitebox.toml_files import at, check_keys, read_toml
 
 Model = str | Path | WhiteBox | System
 
 FORMAT_VERSION = 1
+MAX_CHARACTERS = 50_000_000
 MAX_COMPONENTS = 5000
 MAX_RULES = 200
 BUILT_IN = {path.stem: path for path in Path(__file__).with_name("models").glob("*.toml")}
@@ -44,36 +44,16 @@ def load_system(model: Model) -> System:
         raise XaikitError(f"{unknown_name('model', str(model), BUILT_IN)} (or give a .json or .toml file)")
     if path.suffix.lower() != ".toml":
         return System.of(WhiteBox.load(path))
-    with _at(str(path)):
-        return _system(_document(path))
-
-
-def _document(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise XaikitError(f"cannot read it: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise XaikitError("cannot read it: save it as UTF-8") from error
-    except tomllib.TOMLDecodeError as error:
-        raise XaikitError(str(error)) from error
-
-
-@contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except XaikitError as error:
-        raise XaikitError(f"{place}: {error}") from error
+    document = read_toml(path, MAX_CHARACTERS)
+    with at(path):
+        return _system(document)
 
 
 def _system(document: dict[str, Any]) -> System:
     version = document.get("format_version", FORMAT_VERSION)
     if str(version) != str(FORMAT_VERSION):
         raise XaikitError(f"it has format version {version!r}, and this xaikit reads {FORMAT_VERSION}")
-    for key in document:
-        if key not in _KEYS:
-            raise unknown_name("key", key, _KEYS)
+    check_keys(document, _KEYS)
     inputs = _inputs(document.get("inputs"))
     statements, rules = _texts(document, "components"), _texts(document, "rules")
     if not 0 < len(statements) + len(rules) <= MAX_COMPONENTS:
@@ -86,7 +66,7 @@ def _system(document: dict[str, Any]) -> System:
     system = System(inputs, formulas, order=(*statements, *rules))
     if rules:
         system = _with_rules(system, rules)
-    with _at("tolerance"):
+    with at("tolerance"):
         return replace(system, tolerances=read_tolerances(system, document.get("tolerance")))
 
 
@@ -109,7 +89,7 @@ def _inputs(declared: Any) -> dict[str, Domain]:
         )
     inputs = {}
     for name, kind in declared.items():
-        with _at(f"input {name!r}"):
+        with at(f"input {name!r}"):
             inputs[name] = _domain(kind)
     return inputs
 
@@ -127,9 +107,8 @@ def _domain(kind: Any) -> Domain:
         return Domain(levels=tuple(dict.fromkeys(kind)))
     if not isinstance(kind, dict):
         raise XaikitError('expected "number", "whole", "flag", a list of its values, or { min = 0, max = 9 }')
+    check_keys(kind, ("min", "max", "whole"))
     for key, value in kind.items():
-        if key not in ("min", "max", "whole"):
-            raise unknown_name("key", key, ("min", "max", "whole"))
         if not (isinstance(value, bool) if key == "whole" else _is_number(value)):
             raise XaikitError(f"{key} must be {'true or false' if key == 'whole' else 'a number'}")
     low, high, whole = kind.get("min", -math.inf), kind.get("max", math.inf), kind.get("whole", False)
@@ -147,7 +126,7 @@ def _is_number(value: Any) -> bool:
 def _formulas(statements: dict[str, str], inputs: Mapping[str, Domain]) -> tuple[Component, ...]:
     by_output: dict[str, Component] = {}
     for name, text in statements.items():
-        with _at(f"component {name!r}"):
+        with at(f"component {name!r}"):
             reader = Reader(text)
             output = reader.take("name", 'its output, as in "X = A*C",')
             if not reader.accept("="):
@@ -160,7 +139,7 @@ def _formulas(statements: dict[str, str], inputs: Mapping[str, Domain]) -> tuple
             by_output[output] = component
     known = {**inputs, **dict.fromkeys(by_output, Domain())}
     for component in by_output.values():
-        with _at(f"component {component.name!r}"):
+        with at(f"component {component.name!r}"):
             check_names(component.expression, known)
     ordered = ordered_mivs({output: component.expression for output, component in by_output.items()})
     return tuple(by_output[miv.name] for miv in ordered)
@@ -169,14 +148,14 @@ def _formulas(statements: dict[str, str], inputs: Mapping[str, Domain]) -> tuple
 def _with_rules(system: System, rules: dict[str, str]) -> System:
     """The rules are the lines of a white box's text, with a name for each."""
     lines = [" ".join(text.split("\n")) for text in rules.values()]
-    with _at("[rules]"):
+    with at("[rules]"):
         box = WhiteBox.parse("\n".join(lines))
         if not isinstance(box.head, Rules) or len(box.head.rules) != len(rules):
             raise XaikitError("""each must read 'if x > 1 then y = "high"', or last 'else y = "low"'""")
         if box.target in system.domains:
             raise XaikitError(f"{box.target!r} is already an input or the output of a component")
     for name, line, rule in zip(rules, lines, box.head.rules, strict=True):
-        with _at(f"rule {name!r}"):
+        with at(f"rule {name!r}"):
             if rule.condition:
                 check_names(rule.condition, system.domains)
             if (target := _target_of(line)) != box.target:
