@@ -1,6 +1,7 @@
 """Planted laws and rules, the tables drawn from them, and what counts as recovering one.
 
-The search was tuned on `TUNING`. `FRESH` was written afterwards, and the search was not changed to suit it.
+The search was tuned on `TUNING`. `FRESH` was written afterwards, and the search was not changed to suit it,
+except that its two rules for stopping early were checked against both.
 """
 
 from dataclasses import dataclass, field

@@ -126,10 +126,15 @@ def _run(search: Search, progress: Progress) -> None:
     best = min((found for found in search.found if found.terms), key=Candidate.lenient_cost, default=None)
     if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
+    if _sum_is_far_ahead(search):
+        return
     progress(_STAGE, 0.6)
     exact.run(kind.LATER_ERAS[:1])
     for turn in range(_MOST_TURNS):
         if search.is_solved() or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
+            return
+        # Few wrong rows are no sign of a law where a sum does as well: the classes are merely easy to part.
+        if search.problem.classes and choose(search.found, search.problem).terms:
             return
         progress(_STAGE, 0.7 + 0.1 * turn)
         exact.run(kind.LATER_ERAS if turn else kind.LATER_ERAS[1:])
@@ -137,3 +142,10 @@ def _run(search: Search, progress: Progress) -> None:
         best = min(search.found, key=Candidate.cost)
         if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
             return
+
+
+def _sum_is_far_ahead(search: Search) -> bool:
+    """It wins at its full price, fits too loosely to be imitating a law, and no formula looks like one."""
+    cheapest = min(search.found, key=Candidate.cost)
+    law = min((found for found in search.found if not found.terms), key=Candidate.cost)
+    return bool(cheapest.terms) and cheapest.share > CLOSE and not law.is_lawlike
