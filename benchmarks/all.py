@@ -1,6 +1,6 @@
 """Every feature, from Python and from the command line, on a small and a large input, beside its peer.
 
-    pip install quantus pyoperon
+    pip install quantus pyoperon cpmpy python-sat
     python benchmarks/all.py [FEATURE ...] [--keep FOLDER]
 
 Everything runs on one thread and is timed in CPU seconds. docs/timings.md says what each column means.
@@ -46,9 +46,9 @@ HEADER = [
 
 
 def timed(work) -> float:
-    """The median of as many calls as fit in a third of a second."""
+    """The median of three calls, or of as many as fit in a third of a second. Past five seconds, of fewer."""
     times, began = [], time.process_time()
-    while time.process_time() - began < 0.3:
+    while time.process_time() - began < (5 if len(times) < 3 else 0.3):
         started = time.process_time()
         own = work()
         times.append(own if isinstance(own, Seconds) else time.process_time() - started)

@@ -30,7 +30,7 @@ OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "*": lambda a, b: a * b,
     "and": lambda a, b: a & b,
     "or": lambda a, b: a | b,
-    "!=": lambda a, b: a ^ b,
+    "!=": lambda a, b: a != b,
 }
 SEEDS = 10
 
@@ -98,7 +98,7 @@ def with_two_faults(
     faulty = set(random.choice(sorted(outputs), 2, replace=False).tolist())
     values = {name: int(random.integers(2) if is_logic else random.integers(1, 5)) for name in inputs}
     for out, a, op, b in gates:
-        values[out] = OPERATIONS[op](values[a], values[b])
+        values[out] = int(OPERATIONS[op](values[a], values[b]))
         if out in faulty:
             values[out] = 1 - values[out] if is_logic else values[out] + int(random.integers(1, 9))
     return {name: value for name, value in values.items() if name in inputs or name not in read}, faulty

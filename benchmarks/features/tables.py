@@ -5,10 +5,14 @@ from functools import partial
 
 import xaikit
 from features.feature import Feature, Seconds, scaled
-from features.inputs import LAW, SETTINGS, fitted, observations
+from features.inputs import LAW, SETTINGS, fitted
 
 COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out"
-KERNEL_SHAP_ROWS = {"small": 20, "large": 2}
+GE_BACKGROUND = 1000
+KERNEL_SHAP_ROWS = {"small": 20, "large": 10}
+OPERON_EVALUATIONS = (
+    100_000  # a tenth of its default, with which it is no more accurate than xaikit's white box
+)
 
 
 def compare(folder, explainers=None):
@@ -21,14 +25,25 @@ def compare(folder, explainers=None):
     return lambda: xaikit.compare(**options, explainers=explainers)
 
 
-def stock_compare(folder):
-    """Only the forest and the two explanations: no white box, checks, ladder or intervals."""
+def operon_model(X, y):
+    import numpy as np
+    from pyoperon.sklearn import SymbolicRegressor
+
+    model = SymbolicRegressor(max_evaluations=OPERON_EVALUATIONS, random_state=0)
+    model.fit(np.asfortranarray(X), y.astype(float))
+    return lambda rows: model.predict(np.asfortranarray(rows))
+
+
+def stock_compare(folder, *, white_box=False):
+    """Only the forest, the two explanations and perhaps a formula: no checks, ladder or intervals."""
     from explainers import Job
 
     forest, rows, X, y = fitted(folder)
 
     def work():
         began = time.process_time()
+        if white_box:
+            operon_model(X, y)
         job = Job(forest.fit(X, y), X[:100])
         job.tree_explainer(rows)
         return scaled(job.lime, rows, spent=time.process_time() - began)
@@ -38,7 +53,7 @@ def stock_compare(folder):
 
 def explain(explainer, folder):
     forest, rows, X, _ = fitted(folder)
-    background = X if explainer == "ge" else X[:100]
+    background = X[: GE_BACKGROUND if explainer == "ge" else 100]
     work = partial(xaikit.explain, forest, explainer=explainer, background=background, jobs=1)
     return (
         partial(scaled, work, rows, KERNEL_SHAP_ROWS[folder.name])
@@ -59,7 +74,14 @@ def stock_explain(explainer, folder):
             rows, l1_reg=False, silent=True
         )
 
+    def formula():
+        began, known = time.process_time(), X[:GE_BACKGROUND]
+        masker = shap.maskers.Independent(known, max_samples=len(known))
+        library = shap.Explainer(operon_model(known, forest.predict(known)), masker, seed=0)
+        return scaled(partial(library, silent=True), rows, spent=time.process_time() - began)
+
     return {
+        "ge": formula,
         "lime": partial(scaled, job.lime, rows),
         "shap": partial(scaled, job.tree_explainer, rows, 200),
         "shap-kernel": partial(scaled, kernel, rows, KERNEL_SHAP_ROWS[folder.name]),
@@ -109,23 +131,23 @@ def pandas_predict(folder):
     return lambda: pd.read_csv(folder / "new.csv").eval(LAW).to_csv(folder / "predicted.csv", index=False)
 
 
-def diagnose(folder):
-    return lambda: xaikit.diagnose(folder / "circuit.toml", observations(folder))
-
-
 def report(folder):
     return lambda: xaikit.load(folder / "result").save(folder / "out")
 
 
 def _explainer(name, peer_name):
-    command = f"{COMPARE} --explainers {name}" if name != "shap-kernel" else ""
-    return Feature(
-        partial(explain, name), command, peer_name, partial(stock_explain, name) if peer_name else None
-    )
+    command = f"{COMPARE} --explainers {name}"
+    return Feature(partial(explain, name), command, peer_name, partial(stock_explain, name))
 
 
 FEATURES = {
-    "compare": Feature(compare, COMPARE, "lime + TreeExplainer", stock_compare, compiles=True),
+    "compare": Feature(
+        compare,
+        COMPARE,
+        "lime + TreeExplainer + Operon",
+        partial(stock_compare, white_box=True),
+        compiles=True,
+    ),
     "compare-lime-shap": Feature(
         partial(compare, explainers="lime,shap"),
         f"{COMPARE} --explainers lime,shap",
@@ -135,7 +157,7 @@ FEATURES = {
     "lime": _explainer("lime", "lime"),
     "shap": _explainer("shap", "TreeExplainer"),
     "shap-kernel": _explainer("shap-kernel", "KernelExplainer"),
-    "ge": _explainer("ge", ""),
+    "ge": _explainer("ge", "Operon + shap"),
     "discover": Feature(
         discover,
         "discover --dataset {folder}/law.csv --target y --jobs 1 --out {folder}/out",
@@ -149,6 +171,5 @@ FEATURES = {
         "pandas",
         pandas_predict,
     ),
-    "diagnose": Feature(diagnose, "diagnose {folder}/circuit.toml --observe {observed}"),
     "report": Feature(report, "report {folder}/result --out {folder}/out"),
 }

@@ -50,13 +50,6 @@ def rewritings(expression: Expression, is_positive: Callable[[Expression], bool]
     return sorted(dict.fromkeys(finite), key=size) or [expression]
 
 
-def shortest(expression: Expression, is_positive: Callable[[Expression], bool]) -> Expression:
-    """The expression simplified, unless that makes it longer."""
-    if size(expression) < 3:
-        return expression
-    return min(rewritings(expression, is_positive)[0], expression, key=size)
-
-
 @dataclass(frozen=True)
 class Algebra:
     is_positive: Callable[[Expression], bool]

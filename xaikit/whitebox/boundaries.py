@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from xaikit.whitebox.algebra import Algebra, Sum, added, rewritings, shortest
+from xaikit.whitebox.algebra import Algebra, Sum, added
 from xaikit.whitebox.calibration import numbers, with_numbers
 from xaikit.whitebox.expression import Apply, Expression, apply, size, walk
 from xaikit.whitebox.linear import fit_linear
@@ -68,7 +68,7 @@ def _monotone_kin(formula: Expression, problem: Problem) -> Iterator[Expression]
         if not total or not all(abs(c) < 1e100 for c in total.values()):
             continue
         for lead in sorted(total.values(), key=abs)[:3]:
-            yield rewritings(algebra.write(added({}, total, 1 / lead)), problem.is_positive)[0]
+            yield problem.rewritings(algebra.write(added({}, total, 1 / lead)))[0]
         if len(total) > 1:
             continue
         (monomial,) = total
@@ -131,7 +131,7 @@ def _tuned(formula: Expression, rules: RuleList, problem: Problem) -> tuple[Expr
                 trial = with_numbers(formula, [*values[:place], option, *values[place + 1 :]])
                 if (trial_rules := bands(trial, problem)).cost < rules.cost:
                     formula, rules, values[place] = trial, trial_rules, option
-        if size(simpler := shortest(formula, problem.is_positive)) < size(formula):
+        if size(simpler := problem.shortest(formula)) < size(formula):
             formula, rules = simpler, bands(simpler, problem)
         if rules.cost >= before:
             break

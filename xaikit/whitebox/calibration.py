@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.expression import Apply, Expression, Number, is_condition, size, substitute, walk
 from xaikit.whitebox.misfit import EXACT, Misfit, misfit, plain_misfit
 from xaikit.whitebox.prices import EFFECTIVE_ROWS, number_price, price, roundings
@@ -32,7 +31,7 @@ def calibrate(expression: Expression, problem: Problem) -> Calibrated:
             best = min(best, *plainer, key=lambda option: option.cost)
     tried: set[Expression] = set()
     for turn in range(4):
-        shapes = rewritings(best.expression, problem.is_positive)[:3]
+        shapes = problem.rewritings(best.expression)[:3]
         shapes = [shape for shape in shapes if size(shape) <= size(shapes[0]) + 2 and shape not in tried]
         results = [_rounded(shape, problem) for shape in shapes]
         tried.update(shapes, (result.expression for result in results))
@@ -128,7 +127,7 @@ def _rounded(expression: Expression, problem: Problem) -> Calibrated:
         rounded[free] = round_jointly(values[free], caution * precision, strict=True)
         shortest = with_numbers(expression, rounded)
         if np.isin(np.abs(rounded[free]), (0, 1)).any():
-            shortest = rewritings(shortest, problem.is_positive)[0]
+            shortest = problem.rewritings(shortest)[0]
         options.append(_judged(shortest, problem))
         if (options[-1].misfit.nats - fitted.misfit.nats) * min(len(problem), EFFECTIVE_ROWS) < 10:
             break

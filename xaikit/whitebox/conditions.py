@@ -1,6 +1,5 @@
 """From an evolved condition to a rule at the end of a list."""
 
-from xaikit.whitebox.algebra import shortest
 from xaikit.whitebox.expression import Apply, Expression, apply, is_condition, substitute, walk
 from xaikit.whitebox.problem import Problem
 from xaikit.whitebox.thresholds import RuleList, rule_list, settled
@@ -52,7 +51,7 @@ def _simplified(node: Expression, problem: Problem) -> Expression:
         return _negated(_simplified(node.args[0], problem))
     if isinstance(node, Apply) and is_condition(node):
         return Apply(node.op, tuple(_simplified(arg, problem) for arg in node.args))
-    return shortest(node, problem.is_positive)
+    return problem.shortest(node)
 
 
 def _negated(condition: Expression) -> Expression:

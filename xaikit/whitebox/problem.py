@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from xaikit.errors import XaikitError, unknown_name
+from xaikit.whitebox.algebra import rewritings
 from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Expression, Label, Name, apply, is_condition
+from xaikit.whitebox.expression import Expression, Label, Name, apply, is_condition, size
 from xaikit.whitebox.knowledge import Knowledge
 from xaikit.whitebox.parts import ClassLabel, Miv
 
@@ -55,6 +56,22 @@ class Problem:
     def is_positive(self, expression: Expression) -> bool:
         """Whether it is negative on no row."""
         return not (self.columns.of(expression) < 0).any()
+
+    def rewritings(self, expression: Expression) -> list[Expression]:
+        """Equal formulas, the shortest first. They are kept, because the search asks again and again."""
+        if expression not in self._rewritten:
+            self._rewritten[expression] = rewritings(expression, self.is_positive)
+        return self._rewritten[expression]
+
+    def shortest(self, expression: Expression) -> Expression:
+        """The expression simplified, unless that makes it longer."""
+        return (
+            expression if size(expression) < 3 else min(self.rewritings(expression)[0], expression, key=size)
+        )
+
+    @cached_property
+    def _rewritten(self) -> dict[Expression, list[Expression]]:
+        return {}
 
     def take(self, rows: np.ndarray) -> "Problem":
         return replace(self, table=self.table.take(rows), y=self.y[rows])

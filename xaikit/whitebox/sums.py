@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.algebra import shortest
 from xaikit.whitebox.calibration import numbers, round_jointly, with_numbers
 from xaikit.whitebox.effort import Candidate, Search
 from xaikit.whitebox.expression import Apply, Expression, Number, apply, operands, size
@@ -107,7 +106,7 @@ class SumSearch:
                 if np.var(problem.columns.of(rounded) - values) <= 0.01 * np.var(values):
                     term = rounded
                     break
-        return shortest(term, problem.is_positive)
+        return problem.shortest(term)
 
     def _is_sound(self, term: Expression) -> bool:
         values = self._values[term] = self._problem.columns.of(term)
