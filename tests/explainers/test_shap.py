@@ -161,6 +161,7 @@ def test_kernel_shap_on_a_compiled_model_equals_the_library_where_a_column_never
     X[:, 5] = 0.5
     found = explained(model, X[:2], X[2:9], "shap-kernel", seed=5)
     np.random.seed(5)  # noqa: NPY002
-    expected = shap.KernelExplainer(model.predict, X[2:9]).shap_values(X[:2], l1_reg=False, silent=True)
+    library = shap.KernelExplainer(model.predict, X[2:9])
+    expected = library.shap_values(X[:2], nsamples=2 * 14 + 2048, l1_reg=False, silent=True)
     assert found.values == pytest.approx(expected, abs=1e-11)
     assert not found.values[:, 5].any()
