@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 
@@ -69,3 +72,23 @@ def test_bad_input_gets_one_line(capsys, arguments, message):
     assert main(arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_output_is_utf_8_even_where_the_pipe_has_another_encoding():
+    command = [
+        sys.executable,
+        "-m",
+        "xaikit",
+        "abduce",
+        "circuit",
+        "--observe",
+        "A=3",
+        "B=2",
+        "C=2",
+        "D=3",
+        "E=3",
+    ]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, check=True
+    )
+    assert "X = A*C → 6" in done.stdout.decode()

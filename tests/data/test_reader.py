@@ -177,3 +177,11 @@ def test_published_untidy_files_give_their_stated_results(shared_data):
     assert (air.shape, air.RH[1], air.Date[1]) == ((9357, 15), 48.9, pd.Timestamp("2004-03-10"))
     with pytest.raises(XaikitError, match="line 126"):
         read_table(shared_data / "untidy/forest-fires.csv")
+
+
+def test_a_line_break_inside_a_cell_stays_there_wherever_a_block_of_the_file_ends(tmp_path, monkeypatch):
+    path = tmp_path / "notes.csv"
+    path.write_text("a,b,c\n" + "1,u,v\n" * 8 + '2,w,"x\n3,y,z"\n' + "4,u,v\n" * 8)
+    for size in range(40, 70):
+        monkeypatch.setattr("xaikit.data.grid.BLOCK_BYTES", size)
+        assert read_table(path)["c"].tolist() == ["v"] * 8 + ["x\n3,y,z"] + ["v"] * 8

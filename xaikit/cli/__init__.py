@@ -4,6 +4,7 @@ A command's module has `add_parser(commands)`, and imports heavy libraries only 
 """
 
 import gc
+import io
 import os
 import shlex
 import sys
@@ -53,6 +54,10 @@ class _Parser(ArgumentParser):
 def program() -> NoReturn:
     """`main` in a process of its own. The usual garbage collection takes a fifth of a short run."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # on Windows, a pipe's own encoding lacks the arrows and bars
+        sys.stdout.reconfigure(encoding="utf-8")
     status = main()
     gc.freeze()
     raise SystemExit(status)

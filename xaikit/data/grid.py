@@ -16,6 +16,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook
 from xaikit.data import limits
 from xaikit.errors import XaikitError
 
+BLOCK_BYTES = 1 << 22
 _HEAD_LINES = 60
 _BATCH_CELLS = 1 << 18
 
@@ -43,11 +44,12 @@ def text_grid(path: Path) -> Grid:
     width = max(width, max(i + 1 for i, name in enumerate(rows[start]) if name.strip()))
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     skip = [reader.line_num for _ in reader][start]
-    count = _count_lines(path) - skip
+    lines_in_all, has_quotes = _survey(path)
+    count = lines_in_all - skip
     limits.check_size(count, width)
     # Arrow is many times faster, but knows neither line numbers nor spaces before a quote.
     spaced = any(f'{separator} "' in line for line in head[skip:])
-    table = None if spaced else _regular_cells(path, separator, skip, width)
+    table = None if spaced else _regular_cells(path, separator, skip, width, has_quotes)
     if table is None or table.num_rows < count:
         table, lines = _cells_line_by_line(path, separator, skip, width)
     else:
@@ -120,22 +122,26 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
     raise AssertionError("some row is as full as the median row")
 
 
-def _count_lines(path: Path) -> int:
-    count, block = 0, b""
+def _survey(path: Path) -> tuple[int, bool]:
+    """The number of lines, and whether there is any quote, inside which a line may end."""
+    count, has_quotes, block = 0, False, b""
     with path.open("rb") as file:
         for block in iter(lambda: file.read(1 << 20), b""):
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-    return count + (not block.endswith(b"\n"))
+            has_quotes |= b'"' in block
+    return count + (not block.endswith(b"\n")), has_quotes
 
 
-def _regular_cells(path: Path, separator: str, skip: int, width: int) -> pa.Table | None:
+def _regular_cells(path: Path, separator: str, skip: int, width: int, has_quotes: bool) -> pa.Table | None:
     """None unless every line below the header is one whole row."""
     names = [str(number) for number in range(width)]
     try:
         return pyarrow.csv.read_csv(
             path,
-            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=1 << 22),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
             ),
