@@ -139,6 +139,18 @@ def test_a_model_that_is_changed_in_place_is_another_model(run, calls):
     assert before != run(model) == run(model, cache=None)
 
 
+def test_what_follows_a_plugin_that_changes_the_model_is_not_kept(run):
+    class LeavesAHook:
+        traits = xaikit.Traits(("image",))
+
+        def explain(self, case):
+            case.model.source[2].register_full_backward_hook(lambda _, slopes, __: (slopes[0].relu(),))
+            return xaikit.Explanation(np.ones((len(case.rows), len(case.features))))
+
+    run(convnet(), explainers=["shap", LeavesAHook(), "saliency"])
+    assert run(convnet(), explainers="saliency") == run(convnet(), explainers="saliency", cache=None)
+
+
 def key_of(model, size=16):
     from xaikit.models.image_model import ImageModel
 

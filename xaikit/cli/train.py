@@ -60,7 +60,7 @@ def _scores(metrics: dict[str, Any]) -> str:
         ),
     ]
     if dataset["name"] == "coco":
-        figures = " and ".join(f"{overall:.3f} ({name})" for name, (_, _, overall) in PAPER.items())
+        figures = " and ".join(f"{overall:.3f} ({name})" for name, (_, _, (_, overall)) in PAPER.items())
         lines.append(
             f"\nThe paper reports {figures} overall, from fine-tuning on 118,287 images"
             " with stop words in its vocabulary. Those are its figures, not measured here."

@@ -21,8 +21,8 @@ def superpixels(image: np.ndarray, count: int = REGIONS) -> np.ndarray:
     channels, height, width = image.shape
     if height * width < count:
         raise XaikitError(f"an image of {width} by {height} is too small for {count} regions")
-    lowest, highest = image.min(), image.max()
-    colours = np.ascontiguousarray((image - lowest) / (highest - lowest or 1), np.float32)
+    lowest, highest = image.min() / 2, image.max() / 2  # halves, whose difference cannot overflow
+    colours = np.ascontiguousarray((image / 2 - lowest) / (highest - lowest or 1), np.float32)
     wanted = min(count * PIECES_PER_REGION, max(height * width // PIECE_PIXELS, 4 * count))
     pieces, found = kernels.connected(_slic(colours, wanted))
     if found < count:

@@ -11,7 +11,8 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case
 from xaikit.models.image_model import ImageModel
 from xaikit.models.network import Network
-from xaikit.models.torch_module import LINKS, Outputs, images_at_once, predicting
+from xaikit.models.torch_module import LINKS, Outputs, predicting
+from xaikit.tenet.hardware import images_at_once
 
 LIKELIEST = -1
 """In `Case.outputs`, for an explainer that `finds_the_class` in its own pass, which spares one before it."""

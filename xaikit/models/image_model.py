@@ -16,8 +16,9 @@ from torch import nn
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Remember
 from xaikit.models.black_box import BlackBox
-from xaikit.models.torch_module import Outputs, images_at_once
+from xaikit.models.torch_module import Outputs
 from xaikit.progress import silent
+from xaikit.tenet.hardware import images_at_once
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
 

@@ -19,9 +19,11 @@ from xaikit.threads import slices
 FEWEST_CALLS, MOST_CALLS = 32, 4096
 PLANNED_CALLS, CALLS_PER_REGION = 160, 20
 MOST_EXACT_REGIONS = 8
+"""Up to here, every coalition is called."""
 DECAYS = (0.6, 1.2, 2.4, 4.8)
 """Candidates for how fast two coalitions' outputs part, as they come to differ in every region."""
 LEAST_SHARE = 0.05
+"""So much of the decay is spread evenly, since a region that seemed idle may not be."""
 SUREST = 1e-4
 PAIRS_AT_ONCE = 1 << 18
 

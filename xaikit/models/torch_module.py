@@ -10,8 +10,6 @@ from torch import nn
 
 from xaikit.errors import XaikitError, describe
 
-FEWEST_VALUES, MOST_VALUES, GPU_VALUES = 16 * 3 * 64 * 64, 8 * 3 * 224 * 224, 64 * 3 * 224 * 224
-
 LINKS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "identity": lambda outputs: outputs,
     "softmax": lambda scores: scores.softmax(dim=1),
@@ -72,18 +70,6 @@ class Outputs(nn.Module):
                     weight.flatten()[torch.randperm(weight.numel(), generator=generator)].view(weight.shape)
                 )
         return Outputs(model, self.link, channels_last=self.channels_last)
-
-
-def images_at_once(model: nn.Module, values: int) -> int:
-    """How many images of so many values make a batch.
-
-    A CPU is fastest with about as many values as weights: enough to share the cost of reading those,
-    and no more, so that the activations stay in its cache.
-    """
-    weights = list(model.parameters())
-    if weights and weights[0].is_cuda:
-        return max(GPU_VALUES // values, 1)
-    return max(min(max(sum(weight.numel() for weight in weights), FEWEST_VALUES), MOST_VALUES) // values, 1)
 
 
 def as_array(tensor: torch.Tensor) -> np.ndarray:

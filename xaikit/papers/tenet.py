@@ -7,17 +7,13 @@ from typing import Any
 
 from xaikit.papers.figure import Figure
 from xaikit.progress import Progress
+from xaikit.tenet.scores import PAPER
 from xaikit.tenet.training import train
 
 SEEDS = 1
 TRAINING_IMAGES = 118_287
 RECIPE: dict[str, Any] = {"epochs": 20, "size": 400, "batch_size": 32, "full": True, "keep_stop_words": True}
 SCORES = ("task", "explanation", "overall")
-# The lowest and highest of each score over the ten runs in its Table 2.
-RANGES = {
-    "resnet50": ((0.631, 0.643), (0.518, 0.522), (0.575, 0.582)),
-    "regnet_y_400mf": ((0.638, 0.642), (0.535, 0.539), (0.587, 0.591)),
-}
 
 
 def rerun(
@@ -43,13 +39,13 @@ def rerun(
             Figure.of("The recipe", name, str(RECIPE[name]), [settings[name]])
             for name in ("epochs", "size", "batch_size")
         ),
-        Figure("The recipe", "backbone", " or ".join(RANGES), backbone, agrees=backbone in RANGES),
+        Figure("The recipe", "backbone", " or ".join(PAPER), backbone, agrees=backbone in PAPER),
     ]
     yield from setup
     comparable = all(figure.agrees for figure in setup)
     section = "Table 2: held-out accuracy" + ("" if comparable else " (not comparable: the recipe differs)")
-    quoted = backbone if backbone in RANGES else "resnet50"
-    for name, (low, high) in zip(SCORES, RANGES[quoted], strict=True):
+    quoted = backbone if backbone in PAPER else "resnet50"
+    for name, (low, high) in zip(SCORES, PAPER[quoted], strict=True):
         ours = [run[name] for run in runs]
         agrees = round(min(ours), 3) <= high and round(max(ours), 3) >= low if comparable else None
         yield replace(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from xaikit.data.pixels import Source, read_pixels
-from xaikit.models.torch_module import images_at_once
+from xaikit.tenet.hardware import images_at_once
 from xaikit.tenet.network import TENet
 from xaikit.threads import slices
 

@@ -1,4 +1,4 @@
-"""The device, the precision and the other processes of a run."""
+"""The device, the precision, the batches and the other processes of a run."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
-from torch import distributed
+from torch import distributed, nn
 
 from xaikit.threads import one_blas_thread
 
 Item = TypeVar("Item")
 
+FEWEST_VALUES, MOST_VALUES, GPU_VALUES = 16 * 3 * 64 * 64, 8 * 3 * 224 * 224, 64 * 3 * 224 * 224
 MOST_UNFUSED_PIXELS = 256
 
 
@@ -31,6 +32,18 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device, *, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
+
+
+def images_at_once(model: nn.Module, values: int) -> int:
+    """How many images of so many values make a batch.
+
+    A CPU is fastest with about as many values as weights: enough to share the cost of reading those,
+    and no more, so that the activations stay in its cache.
+    """
+    weights = list(model.parameters())
+    if weights and weights[0].is_cuda:
+        return max(GPU_VALUES // values, 1)
+    return max(min(max(sum(weight.numel() for weight in weights), FEWEST_VALUES), MOST_VALUES) // values, 1)
 
 
 def fused_attention_is_slow(size: int) -> bool:

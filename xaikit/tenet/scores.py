@@ -8,8 +8,11 @@ import torch
 TOP_CLASSES = 3
 TOP_WORDS = 10
 
-PAPER = {"resnet50": (0.643, 0.521, 0.582), "regnet_y_400mf": (0.642, 0.539, 0.591)}
-"""Task, explanation and overall in its Table 2: the best of ten runs on 118,287 images, with stop words."""
+PAPER = {
+    "resnet50": ((0.631, 0.643), (0.518, 0.522), (0.575, 0.582)),
+    "regnet_y_400mf": ((0.638, 0.642), (0.535, 0.539), (0.587, 0.591)),
+}
+"""The range of task, explanation and overall over its Table 2's ten runs: 118,287 images, with stop words."""
 
 
 @dataclass(frozen=True)

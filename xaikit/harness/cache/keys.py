@@ -31,12 +31,18 @@ class Keys:
 
     def __init__(self) -> None:
         self._code = cache(_identity_or_none)
-        self._known: dict[int, tuple[Any, str | None]] = {}
+        self._known: dict[int, tuple[Any, str | None, Callable[[], str | None]]] = {}
 
     def of_call(self, function: Callable[..., Any], args: tuple, kwargs: Mapping[str, Any]) -> str | None:
         """None where no key could be trusted."""
         keyed = {name: value for name, value in kwargs.items() if name not in NOT_KEYED}
         return self._digest((Case, function, args, keyed), self._stand_in)
+
+    def look_again(self) -> None:
+        """After unknown code has run: a torch model that it has hooked or changed loses its key."""
+        for place, (value, found, digest) in self._known.items():
+            if found and hasattr(getattr(value, "source", None), "state_dict") and digest() != found:
+                self._known[place] = value, None, digest
 
     def _digest(self, value: Any, stand_in: Callable[[Any], Any]) -> str | None:
         """Pickling walks through any object's state. What it writes is only hashed, and never loaded."""
@@ -51,7 +57,7 @@ class Keys:
 
     def _once(self, value: Any, digest: Callable[[], str | None]) -> str:
         if id(value) not in self._known:
-            self._known[id(value)] = value, digest()
+            self._known[id(value)] = value, digest(), digest
         if (found := self._known[id(value)][1]) is None:
             raise Unkeyable(type(value).__name__)
         return found

@@ -44,7 +44,11 @@ def remembering(folder: str | Path | None) -> Iterator[Remember]:
         key = keys.of_call(function, args, kwargs)
         if key is not None and (piece := store.read(key)) is not None:
             return piece
-        piece = function(*args, **kwargs)
+        try:
+            piece = function(*args, **kwargs)
+        finally:
+            if key is None:
+                keys.look_again()
         # A file that was edited meanwhile, or an explainer that has changed its own state, moves the key.
         if key is not None and key == keys.of_call(function, args, kwargs):
             store.write(key, piece)

@@ -38,10 +38,9 @@ def compare_on_images(
     with using_threads(setting.jobs):
         if isinstance(X, ImageSet):
             subject = of_dataset(X, model, rows, setting)
-            for name, explainer in explainers.items():
-                if isinstance(explainer, ImageEvolution):
-                    words, _ = words_and_guesses(subject.case, X.training)
-                    explainers[name] = replace(explainer, training=words)
+            if learners := {name: one for name, one in explainers.items() if isinstance(one, ImageEvolution)}:
+                words, _ = words_and_guesses(subject.case, X.training)
+                explainers |= {name: replace(one, training=words) for name, one in learners.items()}
         else:
             subject = of_own(model, X, y, rows, setting)
     case = subject.case
