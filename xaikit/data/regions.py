@@ -10,6 +10,8 @@ PIECES_PER_REGION = 25
 PIECE_PIXELS = 32
 """A small image is cut into fewer pieces, so that they keep about this size."""
 COMPACTNESS = 0.2
+PLACE_WEIGHT = 2.0
+"""How much a join minds crossing the image, beside crossing the range of a colour."""
 
 
 def superpixels(image: np.ndarray, count: int = REGIONS) -> np.ndarray:
@@ -29,7 +31,7 @@ def superpixels(image: np.ndarray, count: int = REGIONS) -> np.ndarray:
         pieces, found = np.arange(height * width, dtype=np.int32).reshape(height, width), height * width
     sums = kernels.totals(colours, pieces, found)
     looks = sums[:, :-1] / sums[:, -1:]
-    looks[:, channels:] /= max(height, width)
+    looks[:, channels:] *= PLACE_WEIGHT / max(height, width)
     joins, costs = kernels.ward_joins(looks, sums[:, -1].copy(), kernels.neighbours(pieces))
     return kernels.sets_of(found, joins[costs.argsort(kind="stable")[: found - count]]).take(pieces)
 
