@@ -13,9 +13,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
 import xaikit
 
@@ -33,7 +33,7 @@ def write_table(path: Path, rows: int, features: int, classes: int) -> None:
     X = rng.normal(size=(rows, features)).round(4)
     signal = X[:, 0] * X[:, 1] + X[:, 2:6].sum(axis=1) + rng.normal(scale=0.3, size=rows)
     y = np.char.add("class ", pd.qcut(signal, classes, labels=False).astype(str)) if classes else signal
-    duckdb.from_df(pd.DataFrame(X).add_prefix("x").assign(y=y)).write_csv(str(path))
+    pyarrow.csv.write_csv(pyarrow.table(pd.DataFrame(X).add_prefix("x").assign(y=y)), path)
 
 
 def measure(path: Path, rows: int) -> str:

@@ -71,3 +71,11 @@ def test_the_summary_is_strict_json_with_a_levelled_graph():
     summary = summarise(MODEL_2, IRIS.assign(sl=IRIS.sl.where(IRIS.index > 0, 0)), SPECIES)
     assert json.loads(json.dumps(summary, allow_nan=False)) == summary
     assert [node["level"] for node in summary["graph"]] == [0, 0, 0, 0, 1, 1, 2, 3]
+
+
+def test_the_interval_on_many_sorted_rows_is_that_of_the_binomial():
+    X = pd.DataFrame({"x": np.arange(40_000.0)})
+    always = WhiteBox.parse("if x < 0 then y = 0\nelse y = 1")
+    found, margin = bootstrap_score(always, X, (X.x >= 4000).to_numpy(int)), 1.96 * (0.09 / len(X)) ** 0.5
+    assert found.value == pytest.approx(0.9)
+    assert (0.9 - found.low, found.high - 0.9) == pytest.approx((margin, margin), rel=0.15)

@@ -1,6 +1,5 @@
 """How well a white box holds on a table: scores, intervals, a paired test, exceptions and dependencies."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Formula
 
 RESAMPLES = 1000
+_MOST_DRAWN = 5000  # more rows are resampled in random groups, which spreads their mean just as far
 _FAR = 4.0  # root mean squared errors, for a formula that is no law
 
 
@@ -129,6 +129,8 @@ def _agreement(keys: list[np.ndarray], values: np.ndarray) -> tuple[int, int]:
     group = np.zeros(len(values), np.int64)
     for key in keys:
         group = pd.factorize(group * (len(values) + 1) + key + 1)[0]
+        if group.max() + 1 == len(values):
+            return 0, 0
     sizes = np.bincount(group)
     pair = pd.factorize(group * (len(values) + 1) + values + 1)[0]
     commonest = np.zeros(len(sizes), np.int64)
@@ -145,13 +147,15 @@ def _losses(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
 
 def _loss_share(losses: np.ndarray, model: WhiteBox, y: np.ndarray, seed: int) -> Interval:
     """The mean loss; for a regression, over the target's variance."""
-    y = np.asarray(y)
-
-    def shares() -> Iterator[float]:
-        random, rows = np.random.default_rng(seed), np.arange(len(y))
-        for _ in range(RESAMPLES + 1):
-            yield losses[rows].mean() / (1.0 if model.classes else y[rows].var() or 1.0)
-            rows = random.integers(len(y), size=len(y))
-
-    value, *resampled = shares()
+    random = np.random.default_rng(seed)
+    away = np.zeros(len(y)) if model.classes else np.asarray(y, dtype=float) - np.mean(y)
+    sums = np.array([np.ones(len(y)), losses, away, away**2])
+    if len(y) > _MOST_DRAWN:
+        groups = random.permutation(len(y)) % _MOST_DRAWN
+        sums = np.array([np.bincount(groups, line) for line in sums])
+    size = sums.shape[1]
+    counts = [np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES)]
+    rows, loss, first, second = sums @ np.column_stack([np.ones(size), *counts])
+    spread = second - first**2 / rows
+    value, *resampled = loss / np.where(spread > 1e-12 * second, spread, rows)
     return Interval(float(value), *np.quantile(resampled, [0.025, 0.975]).tolist())
