@@ -28,10 +28,10 @@ def run_checks(
     case: Case, trials: Mapping[str, Trial], reference: Reference | None
 ) -> tuple[dict[str, dict[str, Scores]], dict[str, str]]:
     """Each explainer's scores by check, and why any extra run failed."""
-    case.progress("faithfulness", 0.0)
+    shared = labelled(case, "faithfulness")
     yardsticks = _Yardsticks(
-        case.remember(faithfulness.curves, case, np.zeros(case.rows.shape)),
-        case.remember(faithfulness.lone_effects, case),
+        case.remember(faithfulness.curves, shared, np.zeros(case.rows.shape)),
+        case.remember(faithfulness.lone_effects, shared),
         replace(case, rows=stability.nearby_rows(case)),
     )
     checks, failures = {}, {}

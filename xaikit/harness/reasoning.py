@@ -10,6 +10,7 @@ import pandas as pd
 from xaikit.harness.findings import CONFLICTS_NAMED
 from xaikit.harness.reference import Reference
 from xaikit.harness.setting import Setting
+from xaikit.progress import counted
 from xaikit.whitebox.reasoning.changes import Contrast, Counterfactual, contrast, single_change
 from xaikit.whitebox.reasoning.forward import traces
 from xaikit.whitebox.reasoning.goals import other_than
@@ -27,6 +28,7 @@ SEARCHED_ROWS = 200
 _BACKSTOP_SECONDS = 30
 """In case z3 works without counting its steps."""
 
+_STAGE = "reasoning with the white box"
 _REGRESSION = "a regression has no other class to change to"
 _NOT_SEARCHED = "not worked out for this row; xaikit abduce does that"
 _NOT_PROVED = "found by trying one input at a time; a smaller change may exist"
@@ -38,7 +40,7 @@ def reasoning_record(
 ) -> dict[str, Any] | None:
     if reference is None:
         return None
-    setting.progress("reasoning with the white box", 0.0)
+    setting.progress(_STAGE, 0.0)
     box, rows = reference.white_box, setting.held_out.X.iloc[: setting.rows]
     read = list(box.inputs)
     system = System.of(box).within(pd.concat([setting.training.X[read], rows[read]]))
@@ -57,7 +59,8 @@ def reasoning_record(
     ]
     if box.classes:
         order = np.argsort(-conflict, kind="stable")[:SEARCHED_ROWS]
-        for index, found in zip(order, _searched(system, points, order), strict=True):
+        searched = counted(_searched(system, points, order), len(order), setting.progress, _STAGE)
+        for index, found in zip(order, searched, strict=True):
             entries[index] |= found
     return {"rows": entries}
 

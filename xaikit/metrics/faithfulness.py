@@ -1,6 +1,8 @@
 """Does an explanation describe what the model does?"""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from xaikit.interface import Case
 from xaikit.metrics.agreement import Ranking
 from xaikit.models.routes import Route
 from xaikit.models.walks import row_pieces, usable_jobs, walk
+from xaikit.progress import counted
 from xaikit.shapley.estimators import one_at_a_time
 from xaikit.threads import in_threads
 
@@ -38,9 +41,7 @@ def curves(case: Case, values: np.ndarray) -> Curves:
         return np.column_stack([np.trapezoid(mean[:, : features + 1]), np.trapezoid(mean[:, features:])])
 
     pieces = row_pieces(case.model, rows, 2 * features * len(removed))
-    return Curves(
-        *np.vstack(list(in_threads(areas, pieces, usable_jobs(case.model, case.jobs)))).T / features
-    )
+    return Curves(*np.vstack(_of_pieces(areas, pieces, case, "curves")).T / features)
 
 
 def gains(own: Curves, random: Curves) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +59,7 @@ def lone_effects(case: Case) -> np.ndarray:
         origin = np.broadcast_to(case.rows[row], case.background.shape)
         return -one_at_a_time(case.model, background, origin, case.outputs[[row]])[0].mean(axis=0)
 
-    return np.array(list(in_threads(effect, range(len(case.rows)), usable_jobs(case.model, case.jobs))))
+    return np.array(_of_pieces(effect, range(len(case.rows)), case, "lone effects"))
 
 
 def direction(values: np.ndarray, effects: np.ndarray) -> np.ndarray:
@@ -73,3 +74,10 @@ def weight_on(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The share of each row's absolute values that falls on the chosen features."""
     total = np.abs(values).sum(axis=1)
     return np.abs(values[:, chosen]).sum(axis=1) / np.where(total > 0, total, 1)
+
+
+def _of_pieces(
+    work: Callable[[Any], np.ndarray], pieces: Sequence[Any], case: Case, stage: str
+) -> list[np.ndarray]:
+    found = in_threads(work, pieces, usable_jobs(case.model, case.jobs))
+    return list(counted(found, len(pieces), case.progress, stage))

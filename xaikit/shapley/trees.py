@@ -6,7 +6,7 @@ from scipy.special import binom
 from xaikit.models.black_box import BlackBox
 from xaikit.models.forest import Forest
 from xaikit.models.pipelines import Encoded
-from xaikit.progress import Progress
+from xaikit.progress import Progress, counted
 from xaikit.shapley import tree_kernels
 from xaikit.threads import in_threads, slices
 
@@ -51,9 +51,9 @@ def against_rows(
         for block in slices(len(background), BACKGROUND_BLOCK)
         for members in slices(len(forest.trees.root), TREE_BLOCK)
     ]
-    for done, found in enumerate(in_threads(add_up, pieces, jobs)):
-        values[pieces[done][0], : found.shape[1]] += found
-        progress("Shapley values", (done + 1) / len(pieces))
+    parts = counted(in_threads(add_up, pieces, jobs), len(pieces), progress, "Shapley values")
+    for (some, _, _), found in zip(pieces, parts, strict=True):
+        values[some, : found.shape[1]] += found
     return values / len(background)
 
 
