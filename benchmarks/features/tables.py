@@ -51,8 +51,9 @@ def stock_compare(folder, *, white_box=False):
     return work
 
 
-def explain(explainer, folder):
+def explain(explainer, folder, count=None):
     forest, rows, X, _ = fitted(folder)
+    rows = rows[:count]
     background = X[: GE_BACKGROUND if explainer == "ge" else 100]
     work = partial(xaikit.explain, forest, explainer=explainer, background=background, jobs=1)
     return (
@@ -62,12 +63,12 @@ def explain(explainer, folder):
     )
 
 
-def stock_explain(explainer, folder):
+def stock_explain(explainer, folder, count=None):
     import shap
     from explainers import Job
 
     forest, rows, X, _ = fitted(folder)
-    job = Job(forest, X[:100])
+    job, rows = Job(forest, X[:100]), rows[:count]
 
     def kernel(rows):
         return shap.KernelExplainer(job.probability, job.background).shap_values(
@@ -140,6 +141,10 @@ def _explainer(name, peer_name):
     return Feature(partial(explain, name), command, peer_name, partial(stock_explain, name))
 
 
+def _one_row(name, peer_name):
+    return Feature(partial(explain, name, count=1), "", peer_name, partial(stock_explain, name, count=1))
+
+
 FEATURES = {
     "compare": Feature(
         compare,
@@ -156,6 +161,8 @@ FEATURES = {
     ),
     "lime": _explainer("lime", "lime"),
     "shap": _explainer("shap", "TreeExplainer"),
+    "lime-one-row": _one_row("lime", "lime"),
+    "shap-one-row": _one_row("shap", "TreeExplainer"),
     "shap-kernel": _explainer("shap-kernel", "KernelExplainer"),
     "ge": _explainer("ge", "Operon + shap"),
     "discover": Feature(

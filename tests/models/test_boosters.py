@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from oracles import brute_force_shap
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -60,6 +61,15 @@ def test_compiled_trees_equal_brute_force_with_ties_gaps_and_categories(library,
     model = booster(library, classes, **small_groups).fit(X, y)
     check(model, X)
     check(model.get_booster() if library == "xgboost" else model.booster_, X, reference=model)
+
+
+@pytest.mark.parametrize("categories", [3, 40])
+@pytest.mark.parametrize("classes", [0, 3])
+def test_histogram_boosting_on_categories_equals_brute_force_even_for_one_it_never_met(classes, categories):
+    X, y = table(classes, categories)
+    met = X["kind"] != X["kind"][:8].dropna().iloc[0]
+    kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+    check(kind(max_iter=12).fit(X[met], y[met]), X)
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")

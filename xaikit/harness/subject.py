@@ -12,12 +12,13 @@ import pandas as pd
 from xaikit.data.sources import Source, unused_name
 from xaikit.data.table import Table, find_column, without
 from xaikit.errors import XaikitError, listed
-from xaikit.models.adapter import PROBED_ROWS, train_stock, wrap
+from xaikit.models.adapter import train_stock, wrap
 from xaikit.models.black_box import BlackBox
 from xaikit.models.files import load_model, names_a_file
 from xaikit.models.inputs import columns_read, schema_for
 from xaikit.models.libraries import predictor_of
 from xaikit.models.predictor import Predictor
+from xaikit.models.structure import PROBED_ROWS
 from xaikit.progress import Progress
 from xaikit.registry import Registry
 

@@ -17,7 +17,7 @@ from xaikit.models.inputs import columns_read, feeds
 from xaikit.models.libraries import predictor_of
 from xaikit.models.outputs import read_outputs
 from xaikit.models.pipelines import with_encoded_structure
-from xaikit.models.structure import sklearn_kind, with_structure
+from xaikit.models.structure import PROBED_ROWS, sklearn_kind, with_structure
 from xaikit.progress import Progress
 from xaikit.registry import Registry
 from xaikit.threads import cores, slices
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 SMALL_TABLE = 20_000  # cells
 TREES_FOR_A_CORE = 5
-PROBED_ROWS = 500
 WHITE_BOX_CELLS = 1 << 18  # a formula's many passes over a batch then stay in the processor's cache
 
 
@@ -92,11 +91,11 @@ def wrap(
 
     `labels`, where known, are those of the whole table, starting with the rows of `sample`.
     """
-    predictor = predictor_of(model)
+    predictor, sample = predictor_of(model), sample[:PROBED_ROWS]
     failures = []
     for feed in feeds(predictor, schema, given_frame=given_frame):
         try:
-            raw = np.asarray(predictor.call(feed(sample[:PROBED_ROWS])))
+            raw = np.array(predictor.call(feed(sample)))
             break
         except Exception as error:
             failures.append(error)
@@ -104,14 +103,20 @@ def wrap(
         raise XaikitError(
             f"the model {predictor.name} failed to predict: {describe(failures[0])}"
         ) from failures[0]
-    if raw.ndim not in (1, 2) or len(raw) != len(sample[:PROBED_ROWS]):
+    if raw.ndim not in (1, 2) or len(raw) != len(sample):
         raise XaikitError(f"the model {predictor.name} must give one prediction for each row, of one target")
     reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
         return reading.convert(np.asarray(predictor.call(feed(matrix))).reshape(len(matrix), -1))
 
-    function = _once_for_each_row(predict) if schema.discrete.any() else predict
+    ask = _once_for_each_row(predict) if schema.discrete.any() else predict
+
+    def function(matrix: np.ndarray) -> np.ndarray:
+        # The sample is asked for again at once, and a call to a forest takes longer than a row's SHAP.
+        is_sample = np.array_equal(matrix, sample, equal_nan=True)
+        return reading.convert(raw.reshape(len(raw), -1)) if is_sample else ask(matrix)
+
     black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
     read = columns_read(predictor, schema.names, by_name=given_frame)
     if read == list(schema.names) and (direct := with_structure(black_box, sample)).structure is not None:

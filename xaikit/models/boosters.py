@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from xaikit.models.forest import Forest, Nodes
+from xaikit.models.forest import Forest, Nodes, codes_in
 from xaikit.models.links import Link
 
 _CATEGORICAL, _GAP_GOES_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8  # LightGBM's decision_type
@@ -80,7 +80,7 @@ def _lightgbm_nodes(tree: dict[str, str], score: int) -> Nodes | None:
     words, bounds, sets = numbers("cat_threshold"), numbers("cat_boundaries"), {}
     for node in np.flatnonzero(decision & _CATEGORICAL).tolist():
         own = words[bounds[int(threshold[node])] : bounds[int(threshold[node]) + 1]]
-        sets[node] = frozenset(np.flatnonzero((own[:, None] >> np.arange(32)) & 1).tolist())
+        sets[node] = codes_in(own)
         # Its members go left and gaps right, so the sides change places.
         left[node], right[node], gap_goes_left[node] = right[node], left[node], True
     splits = (left, right, numbers("split_feature"), threshold, gap_goes_left)

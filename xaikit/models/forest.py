@@ -133,21 +133,9 @@ def from_gradient_boosting(model: Any) -> Forest:
     return Forest.of(members, bias, link_for(len(getattr(model, "classes_", ()))), np.float32)
 
 
-def from_histogram_boosting(model: Any) -> Forest | None:
-    if model.is_categorical_ is not None:
-        return None
+def from_histogram_boosting(model: Any) -> Forest:
     members = [
-        Nodes(
-            np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64)),
-            nodes["right"],
-            nodes["feature_idx"],
-            nodes["num_threshold"],
-            nodes["missing_go_to_left"],
-            nodes["value"][:, None],
-            score,
-        )
-        for trees in model._predictors
-        for score, nodes in enumerate(tree.nodes for tree in trees)
+        _histogram_nodes(tree, score) for trees in model._predictors for score, tree in enumerate(trees)
     ]
     link = link_for(len(getattr(model, "classes_", ())))
     return Forest.of(members, model._baseline_prediction.ravel(), link, np.float64)
@@ -158,3 +146,20 @@ def _sklearn_nodes(tree: Any, weight: float, score: int = 0) -> Nodes:
     return Nodes(
         *sides, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0] * weight, score
     )
+
+
+def _histogram_nodes(tree: Any, score: int) -> Nodes:
+    nodes = tree.nodes
+    left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
+    splits = nodes["feature_idx"], nodes["num_threshold"], nodes["missing_go_to_left"]
+    # It lists the categories that go left, as bits.
+    sets = {
+        node: frozenset(range(256)) - codes_in(tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+        for node in np.flatnonzero(nodes["is_categorical"]).tolist()
+    }
+    return Nodes(left, nodes["right"], *splits, nodes["value"][:, None], score, sets)
+
+
+def codes_in(words: np.ndarray) -> frozenset[int]:
+    """The members of a set that is stored as bits, 32 to a word."""
+    return frozenset(np.flatnonzero((words[:, None] >> np.arange(32)) & 1).tolist())

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import check_array
 
 from xaikit.models.black_box import BlackBox
 from xaikit.models.forest import Forest
@@ -20,7 +21,14 @@ from xaikit.models.inputs import Feed
 from xaikit.models.libraries import positions_of, predictor_of
 from xaikit.models.network import Network
 from xaikit.models.routes import Route
-from xaikit.models.structure import BOOSTERS, compiled_form, input_count, library_of, sklearn_kind
+from xaikit.models.structure import (
+    BOOSTERS,
+    compiled_form,
+    input_count,
+    library_of,
+    own_encoder,
+    sklearn_kind,
+)
 from xaikit.models.walks import walk
 
 MOST_INPUTS = 1000
@@ -62,7 +70,7 @@ def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample:
     """
     source = getattr(model.source, "best_estimator_", model.source)
     *steps, last = [step for _, step in source.steps] if sklearn_kind(source) == "Pipeline" else [source]
-    steps = [step for step in steps if step not in (None, "passthrough")]
+    steps = [step for step in steps if step not in (None, "passthrough")] + own_encoder(last)
     levels = predictor_of(last).levels if library_of(last) in BOOSTERS else {}
 
     def encode(matrix: np.ndarray) -> np.ndarray:
@@ -118,7 +126,11 @@ def _through(steps: list[Any], origins: np.ndarray) -> np.ndarray:
 def _origins(step: Any, inputs: np.ndarray) -> np.ndarray:
     """From the feature behind each of a step's inputs to the feature behind each of its outputs."""
     kind = sklearn_kind(step)
-    if kind in _ONE_FOR_ONE or step == "passthrough" or (kind == "FunctionTransformer" and step.func is None):
+    if (
+        kind in _ONE_FOR_ONE
+        or step == "passthrough"
+        or (kind == "FunctionTransformer" and _changes_nothing(step.func))
+    ):
         return inputs
     if kind == "Pipeline":
         return _through([part for _, part in step.steps], inputs)
@@ -130,3 +142,7 @@ def _origins(step: Any, inputs: np.ndarray) -> np.ndarray:
     if kind == "SimpleImputer":
         return inputs if step.indicator_ is None else np.append(inputs, inputs[step.indicator_.features_])
     raise LookupError(f"{type(step).__name__} may mix columns")
+
+
+def _changes_nothing(function: Any) -> bool:
+    return function is None or getattr(function, "func", None) is check_array

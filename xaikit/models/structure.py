@@ -14,7 +14,7 @@ from xaikit.models.forest import Forest
 from xaikit.models.network import Network
 from xaikit.models.routes import Route
 
-CHECKED_ROWS = 100
+PROBED_ROWS = 500
 
 _READERS: dict[str, Callable[[Any], Forest | Network | None]] = {
     f"{family}{task}": reader
@@ -44,11 +44,12 @@ BOOSTERS = {"xgboost": boosters.from_xgboost, "lightgbm": boosters.from_lightgbm
 
 def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
     """The model with its compiled form attached, if it has one that reproduces its outputs on `sample`."""
-    sample = sample[:CHECKED_ROWS]
+    sample = sample[:PROBED_ROWS]
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
     with suppress(AttributeError, KeyError):
         structure = compiled_form(model.source)
-        if structure and not getattr(structure, "sets", ()) and input_count(model.source) == sample.shape[1]:
+        is_direct = not (getattr(structure, "sets", ()) or own_encoder(model.source))
+        if structure and is_direct and input_count(model.source) == sample.shape[1]:
             expected = model(sample)
             outputs = expected.argmax(axis=1)
             everything = Route.through(np.ones((1, sample.shape[1])))
@@ -65,6 +66,12 @@ def input_count(model: Any) -> int:
     if type(first).__name__ == "Booster":
         return first.num_features() if library_of(first) == "xgboost" else first.num_feature()
     return first.n_features_in_
+
+
+def own_encoder(model: Any) -> list[Any]:
+    """The step, if any, in which histogram boosting numbers its categories and puts them first."""
+    step = getattr(model, "_preprocessor", None) if sklearn_kind(model) else None
+    return [] if step is None else [step]
 
 
 def library_of(model: Any) -> str:
