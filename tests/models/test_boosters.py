@@ -114,3 +114,16 @@ def test_the_ladder_of_a_compiled_regression_is_exact_and_sums_to_the_gap(librar
     lime, shap = (one.values for one in result.explanations.values())
     assert result.data["ladder_detail"]["exact"]
     assert sum(result.ladder_steps.values()).to_numpy() == pytest.approx(shap - lime, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("library", "objective"), [("xgboost", "reg:logistic"), ("lightgbm", "cross_entropy")]
+)
+def test_a_classifier_with_an_unusual_objective_is_called_as_it_is(library, objective):
+    X, y = table(2)
+    check(booster(library, 2, objective=objective).fit(X, y), X, compiled=False)
+
+
+def test_lightgbm_may_grow_a_tree_of_one_leaf():
+    X, y = table(0)
+    check(booster("lightgbm", 0, min_child_samples=len(X)).fit(X, y), X)

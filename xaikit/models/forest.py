@@ -108,9 +108,11 @@ class Forest:
         """`origins` gives the feature that each input comes from, where they are not the same."""
         origins = np.arange(removed.shape[1]) if origins is None else origins
         bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
-        columns = outputs * (self.link == "identity")
+        # Looked up here, so that an output which the trees lack raises, as the kernel would not.
+        columns = np.arange(self.trees.value.shape[1])[outputs * (self.link == "identity")]
         ends = self.rounded(kept), self.rounded(removed)
-        scores = kernels.walk_trees(self.trees, *ends, origins, bits, len(route.stops), columns)
+        scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
+        kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
         scores += self.bias[:, None, None]
         return scores[:, 0] if self.link == "identity" else explained_output(scores, self.link, outputs)
 

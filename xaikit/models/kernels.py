@@ -37,16 +37,15 @@ def walk_trees(
     removed: np.ndarray,
     origins: np.ndarray,
     bits: np.ndarray,
-    points: int,
     columns: np.ndarray,
-) -> np.ndarray:
+    scores: np.ndarray,
+) -> None:
     """Up to 64 points go down a tree together, and part only where the walk's two ends do.
 
-    `columns` gives each row's column of the leaf values.
+    `columns` gives each row's column of the leaf values. The result goes into `scores`.
     """
     root, score_of, left, right, feature, threshold, gap_goes_left, value, _ = trees
-    rows, pairs, words = len(kept), len(removed), bits.shape[2]
-    scores = np.empty((rows, score_of.max() + 1, pairs, points))
+    (rows, _, pairs, points), words = scores.shape, bits.shape[2]
     totals = np.empty((scores.shape[1], WORD))
     # Three lists of nodes and of the points that reach each: two levels by turns, and the leaves.
     # Unsigned indices spare Numba its check for negative ones.
@@ -91,7 +90,6 @@ def walk_trees(
                 for score in range(len(totals)):
                     for point in range(width):
                         scores[row, score, pair, word * WORD + point] = totals[score, point]
-    return scores
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nnan", "nsz"})

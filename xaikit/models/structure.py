@@ -46,7 +46,7 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
     """The model with its compiled form attached, if it has one that reproduces its outputs on `sample`."""
     sample = sample[:PROBED_ROWS]
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
-    with suppress(AttributeError, KeyError):
+    with suppress(AttributeError, LookupError, ValueError):
         structure = compiled_form(model.source)
         is_direct = not (getattr(structure, "sets", ()) or own_encoder(model.source))
         if structure and is_direct and input_count(model.source) == sample.shape[1]:
