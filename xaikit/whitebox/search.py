@@ -126,7 +126,7 @@ def _run(search: Search, progress: Progress) -> None:
     best = min((found for found in search.found if found.terms), key=Candidate.lenient_cost, default=None)
     if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
-    if _sum_is_far_ahead(search):
+    if search.problem.classes and _sum_is_far_ahead(search):
         return
     progress(_STAGE, 0.6)
     exact.run(kind.LATER_ERAS[:1])
@@ -145,7 +145,6 @@ def _run(search: Search, progress: Progress) -> None:
 
 
 def _sum_is_far_ahead(search: Search) -> bool:
-    """It wins at its full price, fits too loosely to be imitating a law, and no formula looks like one."""
-    cheapest = min(search.found, key=Candidate.cost)
-    law = min((found for found in search.found if not found.terms), key=Candidate.cost)
-    return bool(cheapest.terms) and cheapest.share > CLOSE and not law.is_lawlike
+    """It wins at its full price, and no rules look like a law. For numbers, that rules no law out."""
+    best_rules = min((found for found in search.found if not found.terms), key=Candidate.cost)
+    return bool(min(search.found, key=Candidate.cost).terms) and not best_rules.is_lawlike
