@@ -17,7 +17,7 @@ from xaikit.models.image_model import RegionGame
 from xaikit.threads import slices
 
 FEWEST_CALLS, MOST_CALLS = 32, 4096
-PLANNED_CALLS, CALLS_PER_REGION = 160, 20
+PLANNED_CALLS, CALLS_PER_REGION = 176, 20
 MOST_EXACT_REGIONS = 8
 """Up to here, every coalition is called."""
 DECAYS = (0.6, 1.2, 2.4, 4.8)
