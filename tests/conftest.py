@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,22 @@ def own_cache(tmp_path_factory):
 def no_earlier_pieces(own_cache):
     """No test is served what another has computed."""
     shutil.rmtree(own_cache / "xaikit-pieces", ignore_errors=True)
+
+
+@pytest.fixture
+def counting(monkeypatch):
+    """From {label: (owner, function's name)} to a counter of each function's calls."""
+    counts = Counter()
+
+    def counted(original, label):
+        return lambda *args, **kwargs: counts.update([label]) or original(*args, **kwargs)
+
+    def watch(functions):
+        for label, (owner, name) in functions.items():
+            monkeypatch.setattr(owner, name, counted(getattr(owner, name), label))
+        return counts
+
+    return watch
 
 
 @pytest.fixture(scope="session")

@@ -253,3 +253,9 @@ def test_a_model_that_gives_nan_is_named(convnet, images):
     convnet[7].bias.data[0] = torch.nan
     with pytest.raises(xaikit.XaikitError, match="Sequential predicted NaN"):
         xaikit.explain(convnet, images, explainer="saliency")
+
+
+def test_a_model_that_cuts_off_its_gradients_is_named(convnet, images):
+    convnet[4].forward = torch.detach
+    with pytest.raises(xaikit.XaikitError, match="Sequential failed to give gradients"):
+        xaikit.explain(convnet, images, explainer="integrated-gradients")

@@ -4,7 +4,6 @@ import pickle
 import shutil
 import sqlite3
 import sys
-from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -41,23 +40,15 @@ class Mine:
 
 
 @pytest.fixture
-def calls(monkeypatch):
+def calls(counting):
     """How often each explainer, and the search, really ran."""
-    counts = Counter()
-
-    def count(owner, name, label):
-        original = getattr(owner, name)
-
-        def counted(*args, **kwargs):
-            counts[label] += 1
-            return original(*args, **kwargs)
-
-        monkeypatch.setattr(owner, name, counted)
-
-    count(Lime, "explain", "lime")
-    count(Shap, "explain", "shap")
-    count(ge, "discover", "search")
-    return counts
+    return counting(
+        {
+            "lime": (Lime, "explain"),
+            "shap": (Shap, "explain"),
+            "search": (ge, "discover"),
+        }
+    )
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import copy
 import os
 import subprocess
 import sys
-from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -56,31 +55,23 @@ def run(tmp_path):
 
 
 @pytest.fixture
-def calls(monkeypatch):
+def calls(counting):
     """How often each explainer really ran, and how often the model was asked about hidden regions."""
     from xaikit.explainers.neural import ge, gradcam, integrated_gradients, lime, saliency, shap, tenet
     from xaikit.models import image_model
 
-    counts = Counter()
-
-    def count(owner, name, label):
-        original = getattr(owner, name)
-
-        def counted(*args, **kwargs):
-            counts[label] += 1
-            return original(*args, **kwargs)
-
-        monkeypatch.setattr(owner, name, counted)
-
-    count(ge.ImageEvolution, "explain", "ge")
-    count(gradcam.GradCam, "explain", "gradcam")
-    count(integrated_gradients.IntegratedGradients, "explain", "integrated-gradients")
-    count(lime.ImageLime, "explain", "lime")
-    count(saliency.Saliency, "explain", "saliency")
-    count(shap.ImageShap, "explain", "shap")
-    count(tenet.TenetWords, "explain", "tenet")
-    count(image_model.RegionGame, "__call__", "model")
-    return counts
+    return counting(
+        {
+            "ge": (ge.ImageEvolution, "explain"),
+            "gradcam": (gradcam.GradCam, "explain"),
+            "integrated-gradients": (integrated_gradients.IntegratedGradients, "explain"),
+            "lime": (lime.ImageLime, "explain"),
+            "saliency": (saliency.Saliency, "explain"),
+            "shap": (shap.ImageShap, "explain"),
+            "tenet": (tenet.TenetWords, "explain"),
+            "model": (image_model.RegionGame, "__call__"),
+        }
+    )
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A black box in a form that has gradients."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from xaikit.errors import XaikitError
 from xaikit.interface import Case
 from xaikit.models.image_model import ImageModel
 from xaikit.models.network import Network
-from xaikit.models.torch_module import LINKS, Outputs, predicting
+from xaikit.models.torch_module import LINKS, Outputs, blaming
 from xaikit.tenet.hardware import images_at_once
 
 LIKELIEST = -1
@@ -37,13 +38,15 @@ class Differentiable:
 
     def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
         """The sum of each input's explained output, whose gradient holds every input's own."""
-        with predicting(self.module.model):
-            found = self.module(inputs)[:, : self.width]
+        found = self.module(inputs)[:, : self.width]
         if not found.isfinite().all():
             raise XaikitError(f"the model {type(self.module.model).__name__} predicted NaN or infinity")
         asked = torch.tensor(outputs, device=found.device)
         columns = torch.where(asked == LIKELIEST, found.argmax(dim=1), asked)
         return found.gather(1, columns[:, None]).sum().reshape(1)
+
+    def blamed(self) -> AbstractContextManager[None]:
+        return blaming(self.module.model, "give gradients")
 
     @property
     def batch_size(self) -> int:

@@ -32,7 +32,7 @@ class Outputs(nn.Module):
         inputs = cls(model).tensor(image[None]).requires_grad_()
         # A CPU convolves faster with the channels last, but a model that calls `view` may refuse them.
         module = cls(model, channels_last=inputs.is_cpu)
-        with predicting(model), torch.enable_grad():
+        with blaming(model), torch.enable_grad():
             try:
                 found = module.raw(inputs)
             except Exception:
@@ -82,13 +82,14 @@ def as_maps(images: torch.Tensor) -> np.ndarray:
 
 
 @contextmanager
-def predicting(model: nn.Module) -> Iterator[None]:
+def blaming(model: nn.Module, task: str = "predict") -> Iterator[None]:
+    """Turns any failure into one line that names the model."""
     try:
         yield
     except XaikitError:
         raise
     except Exception as error:
-        raise XaikitError(f"the model {type(model).__name__} failed to predict: {describe(error)}") from error
+        raise XaikitError(f"the model {type(model).__name__} failed to {task}: {describe(error)}") from error
 
 
 def evaluating(model: nn.Module) -> AbstractContextManager[None]:

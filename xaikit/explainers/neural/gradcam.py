@@ -40,7 +40,7 @@ class GradCam:
         with frozen(module.model):
             for part in slices(len(case.rows), model.batch_size):
                 images = module.tensor(case.rows[part])
-                with as_grid(module, name, images.shape) as layer:
+                with as_grid(module, name, images.shape) as layer, model.blamed():
                     gradcam = attr.LayerGradCam(partial(model.total, outputs=case.outputs[part]), layer)
                     coarse = gradcam.attribute(images, relu_attributions=True)
                 found.append(as_maps(attr.LayerAttribution.interpolate(coarse, size, "bilinear")))

@@ -71,4 +71,7 @@ class IntegratedGradients:
         # Captum stacks the rows again for each step in a batch.
         captum = attr.IntegratedGradients(lambda points: model.total(points, np.resize(outputs, len(points))))
         inputs, baselines = model.module.tensor(model.rows), model.module.tensor(model.background)
-        return captum.attribute(inputs, baselines, n_steps=self.steps, internal_batch_size=model.batch_size)
+        with model.blamed():
+            return captum.attribute(
+                inputs, baselines, n_steps=self.steps, internal_batch_size=model.batch_size
+            )

@@ -29,9 +29,9 @@ class Saliency:
         model, found = differentiable(case), []
         for part in slices(len(model.rows), model.batch_size):
             inputs = model.module.tensor(model.rows[part]).requires_grad_()
-            gradient = attr.Saliency(partial(model.total, outputs=case.outputs[part])).attribute(
-                inputs, abs=False
-            )
+            captum = attr.Saliency(partial(model.total, outputs=case.outputs[part]))
+            with model.blamed():
+                gradient = captum.attribute(inputs, abs=False)
             found.append(as_array(gradient) if case.regions is None else as_maps(gradient.abs()))
             case.progress("gradients", part.stop / len(model.rows))
         gradients = np.concatenate(found)

@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate
 from xaikit.data.regions import region_sums
 from xaikit.errors import XaikitError
 from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.torch_module import evaluating, predicting
+from xaikit.models.torch_module import blaming, evaluating
 from xaikit.tenet.batches import batch_size
 from xaikit.tenet.network import TENet
 from xaikit.tenet.scores import TOP_WORDS
@@ -58,7 +58,7 @@ class TenetWords:
 @torch.no_grad()
 def _seen(network: TENet, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """For each image: its likeliest words, a map for each, and their weighted sum at the image's size."""
-    with predicting(network), evaluating(network):
+    with blaming(network), evaluating(network):
         summary, cells = network.look(images)
         chances = network.caption_head(network.pool(summary, cells)).sigmoid()
         top = chances.topk(min(TOP_WORDS, chances.shape[1]))
