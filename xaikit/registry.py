@@ -1,9 +1,12 @@
 """Finds explainers, data sets, models and metrics by name."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoints, entry_points
+from pathlib import Path
 from typing import Any, Literal
 
 import pluggy
@@ -63,7 +66,7 @@ class Registry:
 
 def _loaders() -> dict[str, Callable[[], Any]]:
     """Each plugin under its entry point's name, with its package's where two have taken the same one."""
-    points = entry_points(group="xaikit")
+    points = _entry_points(tuple((place, _changed_at(place)) for place in sys.path))
     taken = Counter(["xaikit", *(point.name for point in points)])
     return {
         point.name
@@ -71,6 +74,19 @@ def _loaders() -> dict[str, Callable[[], Any]]:
         else f"{point.name} ({getattr(point.dist, 'name', '')})": point.load
         for point in points
     }
+
+
+@lru_cache(maxsize=1)
+def _entry_points(places: tuple[tuple[str, int | None], ...]) -> EntryPoints:
+    """Reading every package's list takes longer than a small explanation, so only an install repeats it."""
+    return entry_points(group="xaikit")
+
+
+def _changed_at(place: str) -> int | None:
+    try:
+        return Path(place).stat().st_mtime_ns
+    except OSError:
+        return None
 
 
 def _entries(plugin: Any) -> list[tuple[Kind, Entry]]:

@@ -25,7 +25,7 @@ class Evolution:
     time: float | None = None
     """A cap on the search in seconds. Without it the budget is fixed, and the result repeatable."""
     calls: int | None = None
-    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
+    """On images, the model calls for each, which lime, shap and ge share."""
 
     @property
     def traits(self) -> Traits:

@@ -34,7 +34,7 @@ class Lime:
     discretize: bool = True
     """If false, the library's own sampler runs, and the values are slopes per standard deviation."""
     calls: int | None = None
-    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
+    """On images, the model calls for each, which lime, shap and ge share."""
 
     traits: ClassVar = Traits(cacheable=True)
 

@@ -12,7 +12,7 @@ from xaikit.shapley.interventional import shapley_values
 class Shap:
     """Each value is a feature's fair share of the gap between the row's output and the background's.
 
-    The values are exact for forests and for up to ten features, and sampled otherwise.
+    The values are exact for forests, boosted regressions and up to ten features, and sampled otherwise.
 
         xaikit.explain(model, rows, explainer="shap", background=X_train[:100])
     """
@@ -20,7 +20,7 @@ class Shap:
     permutations: int | None = None
     """Where values are sampled, the orders of features for each row: 100, or 400 on a compiled model."""
     calls: int | None = None
-    """On images, the model calls for each, which lime, shap and ge share; by default 256."""
+    """On images, the model calls for each, which lime, shap and ge share."""
 
     traits: ClassVar = Traits(shares_noise=False, cacheable=True)
 

@@ -39,8 +39,8 @@ class Reference:
             "text": str(self.white_box),
             "complexity": self.white_box.complexity,
             "inputs": list(self.white_box.inputs),
-            **with_interval("test_score", self.score),
-            **with_interval("fidelity", self.fidelity),
+            **self.score.named("test_score"),
+            **self.fidelity.named("fidelity"),
             "is_reference": self.why_not is None,
             "why_not": self.why_not,
             "model": self.white_box.to_dict(),
@@ -71,7 +71,3 @@ def find_reference(case: Case, trials: Mapping[str, Trial], held_out: Table) -> 
             ),
         )
     return None
-
-
-def with_interval(name: str, estimate: Estimate) -> dict[str, Any]:
-    return {name: estimate.mean, f"{name}_interval": [estimate.low, estimate.high]}

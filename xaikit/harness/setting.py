@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from xaikit.data.table import Table
-from xaikit.harness.reference import with_interval
 from xaikit.interface import Case, Remember, afresh
 from xaikit.metrics import performance
 from xaikit.models.black_box import BlackBox
@@ -56,7 +55,7 @@ class Setting:
         held_out = self.held_out
         predicted = case.model.predict(held_out.schema.encode(held_out.X))
         score = performance.score(held_out.y, predicted, held_out.task)
-        scored = with_interval("test_score", score)
+        scored = score.named("test_score")
         if not held_out.labelled:
             scored = dict.fromkeys(scored)
         return {"name": case.model.name, **scored, "trained_here": self.is_stock}

@@ -1,6 +1,7 @@
 """How sure a mean over the explained rows is."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -11,6 +12,10 @@ class Estimate:
     mean: float
     low: float
     high: float
+
+    def named(self, name: str) -> dict[str, Any]:
+        """As a result holds a model's score."""
+        return {name: self.mean, f"{name}_interval": [self.low, self.high]}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 
-from xaikit import __version__
 from xaikit.data.annotations import ImageSet
 from xaikit.data.cache import cache_folder, filling
 from xaikit.errors import XaikitError
@@ -28,6 +27,9 @@ from xaikit.tenet.vocabulary import Labels, build_vocabulary
 
 METRICS_VERSION = 1
 PROTOTYPES = 1024
+
+STATE_SINCE = "0.1.0"
+"""The release that last changed what a run saves. Later ones resume its runs."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def _image_set(name: str, data_dir: str | Path | None) -> ImageSet:
 
 def _run_name(images: ImageSet, recipe: Recipe) -> str:
     annotations = fingerprint([(photo.classes, photo.captions) for photo in images.training])
-    return fingerprint((__version__, recipe, images.classes, annotations), images.training)
+    return fingerprint((STATE_SINCE, recipe, images.classes, annotations), images.training)
 
 
 def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress: Progress) -> Trained:

@@ -12,7 +12,6 @@ from xaikit.explainers.neural.ge import Rules, chance_present
 from xaikit.explainers.neural.lime import ImageLime
 from xaikit.explainers.neural.shap import ImageShap
 from xaikit.harness.findings import ladder_record
-from xaikit.harness.reference import with_interval
 from xaikit.harness.trials import Trial, labelled, run
 from xaikit.interface import Case
 from xaikit.metrics import performance
@@ -60,8 +59,8 @@ def white_box_record(case: Case, trials: Mapping[str, Trial], held_out: HeldOut)
             "text": "\n\n".join(map(str, boxes.values())),
             "complexity": sum(box.complexity for box in boxes.values()),
             "inputs": list(dict.fromkeys(word for box in boxes.values() for word in box.inputs)),
-            **with_interval("test_score", _alike(truth, white)),
-            **with_interval("fidelity", _alike(black, white)),
+            **_alike(truth, white).named("test_score"),
+            **_alike(black, white).named("fidelity"),
             "is_reference": holds,
             "why_not": None
             if holds

@@ -16,7 +16,6 @@ from xaikit.data.table import Table
 from xaikit.errors import XaikitError
 from xaikit.harness.images.case import MOST_IMAGES, ImageSetting, as_images, as_model, word_table
 from xaikit.harness.images.reference import HeldOut
-from xaikit.harness.reference import with_interval
 from xaikit.interface import Case
 from xaikit.metrics import performance
 from xaikit.models.files import names_a_file
@@ -87,7 +86,7 @@ def of_dataset(images: ImageSet, model: Any, rows: int | None, setting: ImageSet
     }
     black_box = {
         "name": f"TENet ({network.design.backbone})",
-        **with_interval("test_score", held_out.accuracy(case)),
+        **held_out.accuracy(case).named("test_score"),
         "trained_here": trained_here,
         "tenet": scores,
     }
@@ -120,9 +119,7 @@ def of_own(model: Any, X: Any, y: Any, rows: int | None, setting: ImageSetting) 
     if labels is not None and case.model.classes:
         starts = range(0, len(given), BACKGROUND_IMAGES)
         guesses = [case.model.predict(as_images(given[i : i + BACKGROUND_IMAGES], model)) for i in starts]
-        scored = with_interval(
-            "test_score", performance.score(labels, np.concatenate(guesses), "classification")
-        )
+        scored = performance.score(labels, np.concatenate(guesses), "classification").named("test_score")
     are_files = isinstance(given[0], str | Path)
     digest = sha256(case.rows.tobytes()).hexdigest()[:16]
     return ImageSubject(
