@@ -1,5 +1,6 @@
-"""Spreading compiled kernels, which release the GIL, over the cores."""
+"""Using the cores well. Compiled kernels release the GIL, so threads suffice for them."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -25,6 +26,11 @@ def cores() -> int:
     from joblib import cpu_count  # which heeds a container's limits, but is slow to import
 
     return cpu_count()
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of xaikit's own. Among its imports, the usual collections take a fifth of a short run."""
+    gc.set_threshold(20_000)
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -37,9 +37,14 @@ def fitted(folder: Path):
 
 
 def write(root: Path) -> None:
-    import xaikit
+    import numpy as np
 
-    xaikit.compare(dataset="iris", rows=5)  # compiles the kernels that the timings then load
+    import xaikit
+    from xaikit.data.regions import superpixels
+
+    # These compile the kernels that the timings then load.
+    xaikit.compare(dataset="iris", rows=5)
+    superpixels(np.random.default_rng(0).random((3, 64, 64), np.float32))
     for size, sizes in SETTINGS.items():
         if not (root / size / "observed.json").exists():
             (root / size).mkdir(parents=True, exist_ok=True)

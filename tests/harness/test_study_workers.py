@@ -1,8 +1,10 @@
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 from collections import Counter
 
 import pandas as pd
@@ -56,16 +58,46 @@ def assert_same_numbers(a, b):
         assert a.data[part] == b.data[part]
 
 
-def test_two_jobs_give_the_same_numbers(alone, monkeypatch):
+@pytest.fixture
+def handed_over(monkeypatch):
+    """Holds this process back until another has taken a share, which sets the event."""
+    taken, take = threading.Event(), workers._next
+
+    def next_share(waiting):
+        if threading.current_thread() is threading.main_thread():
+            assert taken.wait(120)
+            return take(waiting)
+        share = take(waiting)
+        taken.set()
+        return share
+
     monkeypatch.setattr(workers, "START_SECONDS", 0)
-    stages = []
-    assert_same_numbers(xaikit.study(**GRID, jobs=2, progress=lambda stage, _: stages.append(stage)), alone)
-    assert stages[-3:] == [f"{count} of 8 runs done" for count in (4, 6, 8)], "no share left this process"
+    monkeypatch.setattr(workers, "_next", next_share)
+    return taken
+
+
+def test_two_jobs_give_the_same_numbers_and_leave_no_process(alone, handed_over):
+    before = set(multiprocessing.active_children())
+    assert_same_numbers(xaikit.study(**GRID, jobs=2), alone)
+    assert handed_over.is_set()
+    assert set(multiprocessing.active_children()) <= before
+
+
+@needs_signals
+def test_a_process_that_dies_is_named(handed_over):
+    before = set(multiprocessing.active_children())
+
+    def kill_it(stage, done):
+        for process in set(multiprocessing.active_children()) - before if handed_over.is_set() else ():
+            process.terminate()
+
+    with pytest.raises(xaikit.XaikitError, match="a worker died"):
+        xaikit.study(**GRID, jobs=2, progress=kill_it)
 
 
 def test_a_small_study_starts_no_process(monkeypatch):
     monkeypatch.setattr(workers, "START_SECONDS", 60)
-    monkeypatch.delattr(workers, "Parallel")
+    monkeypatch.delattr(workers, "ProcessPoolExecutor")
     assert len(xaikit.study("iris", "tree", "shap", seeds=4, jobs=2).table) == 4
 
 
@@ -74,7 +106,7 @@ def test_an_explainer_that_cannot_be_sent_runs_here(monkeypatch):
         pass
 
     monkeypatch.setattr(workers, "START_SECONDS", 0)
-    monkeypatch.delattr(workers, "Parallel")
+    monkeypatch.delattr(workers, "ProcessPoolExecutor")
     assert xaikit.study("iris", "tree", [Local(100)], seeds=3, jobs=2).table.failure.isna().all()
 
 

@@ -28,6 +28,7 @@ from xaikit.cli import (
     train,
 )
 from xaikit.errors import XaikitError, unknown_name
+from xaikit.threads import collect_garbage_seldom
 
 COMMANDS = (
     compare,
@@ -43,7 +44,6 @@ COMMANDS = (
     new_plugin,
     check_plugin,
 )
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Parser(ArgumentParser):
@@ -52,14 +52,14 @@ class _Parser(ArgumentParser):
 
 
 def program() -> NoReturn:
-    """`main` in a process of its own. The usual garbage collection takes a fifth of a short run."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    """`main` in a process of its own."""
+    collect_garbage_seldom()
     if isinstance(
         sys.stdout, io.TextIOWrapper
     ):  # on Windows, a pipe's own encoding lacks the arrows and bars
         sys.stdout.reconfigure(encoding="utf-8")
     status = main()
-    gc.freeze()
+    gc.freeze()  # so that the exit collects nothing
     raise SystemExit(status)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from xaikit.errors import XaikitError
 from xaikit.progress import Progress, silent
+from xaikit.threads import one_blas_thread
 from xaikit.whitebox import laws, rules
 from xaikit.whitebox.bnf import load_grammar
 from xaikit.whitebox.choosing import FrontModel, assemble, choose, constant, on_all_rows, pareto_front
@@ -91,7 +92,8 @@ def discover(
     search = Search(judging, seen, language, is_default, random, jobs, deadline, effort, [constant(judging)])
     try:
         if language.leaves and np.ptp(judging.y) > 0:
-            _run(search, progress)
+            with one_blas_thread():
+                _run(search, progress)
     except (OutOfTime, KeyboardInterrupt) as stop:
         stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
     chosen = choose(search.found, judging)

@@ -1,40 +1,43 @@
 """Where a study's shares run: here, in joblib's processes, or on a Dask cluster."""
 
-import os
 import pickle
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack
+from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
-from joblib import Parallel, delayed
+from joblib.externals.loky import ProcessPoolExecutor
 
 from xaikit import __version__
 from xaikit.errors import XaikitError, describe
 from xaikit.harness.study.runs import Run, Share
 from xaikit.progress import Progress
-from xaikit.threads import cores
+from xaikit.threads import collect_garbage_seldom, cores
 
 START_SECONDS = 2.0
 """About what a new process needs for its imports."""
+IDLE_SECONDS = 10
+"""After this a process without work ends, so none outlives a killed study for long."""
 CONNECT_SECONDS = 10
 _DIED = "a worker died, most likely for lack of memory; try fewer jobs or fewer rows"
 
 
 def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progress) -> Iterator[list[Run]]:
-    """Starts in this process, and hands the rest to others once that would be quicker."""
+    """Starts in this process, and calls in others if enough is left for them."""
     began = time.perf_counter()
     for done, share in enumerate(shares, 1):
         yield share.run(jobs, progress)
-        rest, spent = shares[done:], time.perf_counter() - began
-        workers = min(jobs or cores(), len(rest))
-        saving = spent / done * len(rest) * (1 - 1 / max(workers, 1))
-        # The first share also loads the kernels, so a short start says little about the rest.
-        if spent > START_SECONDS and saving > 2 * START_SECONDS and _can_travel(share):
-            yield from _in_processes(rest, workers)
+        rest = shares[done:]
+        others = min(jobs or cores(), len(rest)) - 1
+        seconds_left = (time.perf_counter() - began) / done * len(rest)
+        if others > 0 and seconds_left > 2 * START_SECONDS and _can_travel(share):
+            yield from _beside_processes(rest, others, progress)
             return
 
 
@@ -60,18 +63,46 @@ def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Run]]:
             raise XaikitError(f"{_DIED}, and check that each has xaikit and its plugins") from error
 
 
-def _in_processes(shares: Sequence[Share], workers: int) -> Iterator[list[Run]]:
-    pool = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -> Iterator[list[Run]]:
+    """This process works on while the others start, which `joblib.Parallel` would not let it."""
+    waiting, finished = deque(shares), SimpleQueue[Future]()
+    pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_start_up)
+
+    def hand_over(_: Future) -> None:
+        if (share := _next(waiting)) is None:
+            return
+        try:
+            future = pool.submit(share.run)
+        except RuntimeError as error:  # the pool is broken, and the loop below must hear of it
+            (future := Future()).set_exception(error)
+            finished.put(future)
+        else:
+            future.add_done_callback(finished.put)
+            future.add_done_callback(hand_over)
+
     try:
-        yield from pool(delayed(_run_in)(Path.cwd(), share) for share in shares)
+        for _ in range(count):
+            pool.submit(int).add_done_callback(hand_over)  # done once a process is ready
+        for _ in shares:
+            share = _next(waiting) if finished.empty() else None
+            yield finished.get().result() if share is None else share.run(1, progress)
     except BrokenProcessPool as error:
         raise XaikitError(_DIED) from error
+    finally:
+        waiting.clear()
+        pool.shutdown(kill_workers=True)
 
 
-def _run_in(folder: Path, share: Share) -> list[Run]:
-    # joblib keeps its workers between calls, and options may name files by relative paths.
-    os.chdir(folder)
-    return share.run()
+def _next(waiting: deque[Share]) -> Share | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+def _start_up() -> None:
+    collect_garbage_seldom()
+    import_module("xaikit.models.stock")
 
 
 def _run_remotely(share: Share, version: str) -> list[Run]:
