@@ -1,4 +1,4 @@
-"""Wall time of `xaikit study` on one core and on two. Needs two quiet cores, and under two minutes.
+"""Median wall time of `xaikit study` on one core and on two. Needs two quiet cores, and three minutes.
 
 python benchmarks/two_cores.py [--seeds 8]
 """
@@ -7,6 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from command_line import seconds
 from sklearn.datasets import load_diabetes, load_wine
@@ -27,8 +28,8 @@ def main() -> None:
             return seconds(["-m", "xaikit", "study", *grid, f"--jobs={jobs}", f"--out={folder / str(jobs)}"])
 
         study(2, datasets[:2], 1)  # compiles, if this is the first run ever
-        for size, grid in (("small", (["quadratic"], 3)), ("large", (datasets, seeds))):
-            one, two = study(1, *grid), study(2, *grid)
+        for size, grid, runs in (("small", (["quadratic"], 3), 9), ("large", (datasets, seeds), 3)):
+            one, two = np.median([(study(1, *grid), study(2, *grid)) for _ in range(runs)], axis=0)
             a, b = (pd.read_csv(folder / jobs / "study.csv").drop(columns="seconds") for jobs in "12")
             numbers = "the same numbers" if a.equals(b) else "DIFFERENT NUMBERS"
             print(

@@ -22,11 +22,12 @@ from xaikit.whitebox.expression import size
 from xaikit.whitebox.island import load_kernels
 
 
-def xaikit(law, X, y, noise, seed):
+def xaikit(law, X, y, noise, seed, effort):
     """Held to a stricter test than its peers: the one model it returns, with no needless input or term."""
     load_kernels(silent)
     began = time.process_time()
-    model = discover(X, y, task="classification" if law.is_rule else "regression", seed=seed, jobs=1).model
+    task = "classification" if law.is_rule else "regression"
+    model = discover(X, y, task=task, seed=seed, jobs=1, effort=effort).model
     seconds = time.process_time() - began
     if law.is_rule:
         return recovers_rule(law, model.predict, set(model.inputs)), seconds
@@ -45,10 +46,10 @@ def applies(tool, law):
 
 
 def run(job):
-    law, noise, seed, tool, deadline = job
+    law, noise, seed, tool, effort, deadline = job
     if time.time() > deadline:
         return None
-    recovered, seconds = TOOLS[tool](law, *law.draw(seed, noise), noise, seed)
+    recovered, seconds = TOOLS[tool](law, *law.draw(seed, noise), noise, seed, *[effort] * (tool == "xaikit"))
     kind = {"half": "fresh" if law in FRESH else "tuning", "kind": "rule" if law.is_rule else "formula"}
     outcome = {"recovered": bool(recovered), "seconds": seconds}
     return {"law": law.text, "noise": noise, "seed": seed, "tool": tool, **kind, **outcome}
@@ -83,6 +84,9 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path)
     parser.add_argument("--tools", nargs="+", default=list(TOOLS), choices=list(TOOLS))
     parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument(
+        "--effort", type=float, default=1.0, help="xaikit's; give it a results file of its own"
+    )
     parser.add_argument("--minutes", type=float, default=np.inf)
     options = parser.parse_args()
     options.results.touch()
@@ -90,7 +94,7 @@ if __name__ == "__main__":
     done = {(one["law"], one["noise"], one["seed"], one["tool"]) for one in records}
     seeds, deadline = range(100, 100 + options.seeds), time.time() + 60 * options.minutes
     jobs = [
-        (law, noise, seed, tool, deadline)
+        (law, noise, seed, tool, options.effort, deadline)
         for tool, noise, law, seed in itertools.product(options.tools, (0, 0.05), TUNING + FRESH, seeds)
         if applies(tool, law) and (law.text, noise, seed, tool) not in done
     ]
