@@ -95,7 +95,7 @@ def test_xgboost_stops_at_its_best_round_and_may_grow_several_trees_in_each():
     ("library", "options"),
     [
         ("xgboost", {"missing": 0.4}),
-        ("xgboost", {"booster": "dart"}),
+        ("xgboost", {"booster": "dart", "rate_drop": 0.5}),
         ("xgboost", {"objective": "count:poisson"}),
         ("lightgbm", {"zero_as_missing": True}),
         ("lightgbm", {"linear_tree": True}),

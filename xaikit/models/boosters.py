@@ -17,7 +17,8 @@ def from_xgboost(model: Any) -> Forest | None:
     learner = json.loads(booster.save_raw("json"))["learner"]
     grown, settings = learner["gradient_booster"], learner["learner_model_param"]
     gap = getattr(model, "missing", None)
-    if grown["name"] != "gbtree" or not (gap is None or np.isnan(gap)) or int(settings["num_target"]) > 1:
+    is_plain = grown["name"] == "gbtree" and "weight_drop" not in grown["model"]
+    if not is_plain or not (gap is None or np.isnan(gap)) or int(settings["num_target"]) > 1:
         return None
     # After early stopping, the later rounds are kept but not used.
     rounds = int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
