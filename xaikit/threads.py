@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
@@ -17,6 +16,8 @@ def in_threads(work: Callable[[Piece], Done], pieces: Iterable[Piece], jobs: int
     if workers == 1:
         yield from map(work, pieces)
         return
+    from concurrent.futures import ThreadPoolExecutor  # here, because every command loads this file
+
     with ThreadPoolExecutor(workers) as pool:
         yield from pool.map(work, pieces)
 
