@@ -17,3 +17,9 @@ def make_case(model, rows, background, seed=0):
     return Case(
         black_box, rows, black_box(rows).argmax(axis=1), background, schema.names, schema.discrete, seed
     )
+
+
+def without_seconds(result):
+    for explanation in result.data["explanations"].values():
+        del explanation["seconds"]
+    return result.data

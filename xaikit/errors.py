@@ -1,6 +1,7 @@
 """The one error that users are meant to see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _NAMES_SHOWN = 12
@@ -29,3 +30,12 @@ def describe(error: BaseException) -> str:
     """An exception from a plugin or a model, as one line."""
     message = " ".join(str(error).split())
     return message if isinstance(error, XaikitError) else f"{type(error).__name__}: {message}"
+
+
+@contextmanager
+def at(place: object) -> Iterator[None]:
+    """Puts the place before the message of any bad input."""
+    try:
+        yield
+    except XaikitError as error:
+        raise XaikitError(f"{place}: {error}") from error

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cases import without_seconds
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -55,10 +56,7 @@ def calls(counting):
 def run(tmp_path):
     def run(model="linear", X=X, y=Y, **options):
         options = {"explainers": "lime:samples=200,shap", "rows": 5, "cache": tmp_path / "cache"} | options
-        data = xaikit.compare(model, X, y, **options).data
-        for explanation in data["explanations"].values():
-            del explanation["seconds"]
-        return data
+        return without_seconds(xaikit.compare(model, X, y, **options))
 
     return run
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from cases import without_seconds
 
 import xaikit
 from xaikit.harness.cache.keys import Keys
@@ -33,12 +34,6 @@ xaikit.compare(model, dataset="shapes", data_dir=folder, rows=2, cache=cache, pr
 def convnet():
     torch.manual_seed(0)
     return nn.Sequential(nn.Conv2d(3, 4, 3, 2), nn.BatchNorm2d(4), nn.ReLU(), nn.Flatten(), nn.Linear(196, 3))
-
-
-def without_seconds(result):
-    for explanation in result.data["explanations"].values():
-        del explanation["seconds"]
-    return result.data
 
 
 @pytest.fixture

@@ -54,9 +54,8 @@ class _Parser(ArgumentParser):
 def program() -> NoReturn:
     """`main` in a process of its own."""
     collect_garbage_seldom()
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # on Windows, a pipe's own encoding lacks the arrows and bars
+    # On Windows, a pipe's own encoding lacks the arrows and bars.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     status = main()
     gc.freeze()  # so that the exit collects nothing

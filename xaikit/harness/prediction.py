@@ -6,19 +6,17 @@ import pandas as pd
 
 from xaikit.data.reader import read_table
 from xaikit.data.table import find_column
-from xaikit.errors import XaikitError
+from xaikit.errors import at
 from xaikit.whitebox import WhiteBox
 
 
 def predict_file(model: WhiteBox, path: Path) -> pd.DataFrame:
     """Columns and categories are matched whatever their letter case, as the reader matches them."""
     frame = read_table(path)
-    try:
+    with at(f"{path} lacks a column that the model reads"):
         renamed = {
             name: found for name in model.inputs if (found := find_column(frame, name, "column")) != name
         }
-    except XaikitError as error:
-        raise XaikitError(f"{path} lacks a column that the model reads: {error}") from error
     for name, found in renamed.items():
         frame[name] = frame[found]
     for name, labels in model.categories.items():

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,16 +59,10 @@ def train_stock(
 
 
 def _fit(estimator: Any, matrix: np.ndarray, y: np.ndarray, jobs: int, progress: Progress) -> None:
-    if matrix.size <= SMALL_TABLE:
-        estimator.fit(matrix, y)
-        return
+    is_large, is_forest = matrix.size > SMALL_TABLE, sklearn_kind(estimator).startswith("RandomForest")
     # Only the fit is threaded: threads would add up a forest's predictions in any order.
-    with parallel_config(backend="threading", n_jobs=jobs):
-        if (
-            not sklearn_kind(estimator).startswith("RandomForest")
-            or estimator.oob_score
-            or estimator.class_weight
-        ):
+    with parallel_config(backend="threading", n_jobs=jobs) if is_large else nullcontext():
+        if not (is_large and is_forest) or estimator.oob_score or estimator.class_weight:
             estimator.fit(matrix, y)
             return
         # Grown a few trees at a time it is the same forest, and progress can be shown.

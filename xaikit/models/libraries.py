@@ -180,23 +180,13 @@ def _catboost(model: Any) -> Predictor:
 def _torch(module: Any) -> Predictor:
     import torch
 
+    from xaikit.models.torch_module import as_array, evaluating
+
     weight = next(module.parameters(), torch.zeros(0))
 
     def call(rows: np.ndarray) -> np.ndarray:
         # Training mode would drop inputs at random, and let batch norm learn from the explainer's rows.
-        modes = [(part, part.training) for part in module.modules()]
-        try:
-            for part, _ in modes:
-                part.training = False
-            with torch.no_grad():
-                return (
-                    module(torch.tensor(rows, dtype=weight.dtype, device=weight.device))
-                    .cpu()
-                    .double()
-                    .numpy()
-                )
-        finally:
-            for part, mode in modes:
-                part.training = mode
+        with evaluating(module), torch.no_grad():
+            return as_array(module(torch.tensor(rows, dtype=weight.dtype, device=weight.device)))
 
     return Predictor(module, getattr(module, "original_name", type(module).__name__), call, takes="tensor")

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from xaikit.errors import XaikitError, unknown_name
+from xaikit.errors import XaikitError, at, unknown_name
 from xaikit.whitebox.expression import Expression, names
 from xaikit.whitebox.parts import Miv
 from xaikit.whitebox.syntax import parse
-from xaikit.whitebox.toml_files import at, check_keys, read_toml
+from xaikit.whitebox.toml_files import check_keys, read_toml
 
 MAX_CHARACTERS = 100_000
 _KEYS = ("exclude", "pieces", "mivs")

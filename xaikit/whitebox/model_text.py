@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from xaikit.errors import XaikitError
+from xaikit.errors import XaikitError, at
 from xaikit.whitebox.expression import Expression
 from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rule, Rules, Scores
 from xaikit.whitebox.syntax import Reader, show, show_label, show_name, show_number
@@ -55,10 +55,8 @@ def parse_model(text: str) -> dict[str, Any]:
     read = _Statements()
     for number, line in enumerate(text.splitlines(), start=1):
         if line.strip() and not line.lstrip().startswith("#"):
-            try:
+            with at(f"line {number}"):
                 _read_line(line.strip(), read)
-            except XaikitError as error:
-                raise XaikitError(f"line {number}: {error}") from error
     classes = _sorted([label for _, label in read.rules] or list(read.scores))
     head: Head
     if read.rules:

@@ -1,8 +1,7 @@
 """Opening the TOML files that people write: knowledge, and models to reason with."""
 
 import tomllib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +22,3 @@ def check_keys(table: dict[str, Any], known: Collection[str]) -> None:
     for key in table:
         if key not in known:
             raise unknown_name("key", key, known)
-
-
-@contextmanager
-def at(place: object) -> Iterator[None]:
-    """Puts the place before the message of any bad input."""
-    try:
-        yield
-    except XaikitError as error:
-        raise XaikitError(f"{place}: {error}") from error

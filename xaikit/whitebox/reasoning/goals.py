@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from xaikit.errors import XaikitError, unknown_name
+from xaikit.errors import XaikitError, at, unknown_name
 from xaikit.whitebox.expression import Apply, Expression, Label, Name, Number, apply, is_condition
 from xaikit.whitebox.reasoning.domains import Domain, Value
 from xaikit.whitebox.reasoning.observations import find_variable
@@ -27,13 +27,11 @@ def read_goal(system: System, want: Value) -> Expression:
         return _equals(system, only, text)
     if value and name[-1:] not in "<>!" and value[0] != "=" and not any(sign in name for sign in "<>"):
         return _equals(system, find_variable(system, name), value)
-    try:
+    with at(f"the goal {text!r}"):
         goal = parse(text)
         check_names(goal, system.domains)
         if not is_condition(goal):
             raise XaikitError(f"write NAME=VALUE, or a condition such as '{system.outputs[0]} > 10'")
-    except XaikitError as error:
-        raise XaikitError(f"the goal {text!r}: {error}") from error
     return goal
 
 
