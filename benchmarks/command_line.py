@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from xaikit.data.quadratic import roots
+from xaikit.data.tables.quadratic import roots
 
 
 def seconds(arguments: list[str]) -> float:

@@ -11,16 +11,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from xaikit.data.table import Table
-from xaikit.harness import findings
-from xaikit.harness.checks import run_checks
-from xaikit.harness.lineup import line_up
-from xaikit.harness.pairs import agreement_records
-from xaikit.harness.trials import run_trials
-from xaikit.interface import Case
-from xaikit.models.adapter import train_stock
-from xaikit.progress import silent
-from xaikit.registry import Registry
+from xaikit.core.interface import Case
+from xaikit.core.progress import silent
+from xaikit.data.tables.table import Table
+from xaikit.models.adapters.wrap import train_stock
+from xaikit.pipeline import findings
+from xaikit.pipeline.checks import run_checks
+from xaikit.pipeline.lineup import line_up
+from xaikit.pipeline.pairs import agreement_records
+from xaikit.pipeline.trials import run_trials
+from xaikit.plugins.registry import Registry
 
 FEATURES = 6
 

@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
 import xaikit
-from xaikit.data.reader import read_table
-from xaikit.data.schema import Schema
+from xaikit.data.tables.reader import read_table
+from xaikit.data.tables.schema import Schema
 
 TABLES = {"titanic": ("survived", ["alive"]), "penguins": ("species", []), "mpg": ("mpg", ["name"])}
 

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from xaikit.data import limits
-from xaikit.data.reader import read_table
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.data.tables import limits
+from xaikit.data.tables.reader import read_table
 
 ROWS = 1_000_000
 

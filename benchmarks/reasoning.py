@@ -19,7 +19,7 @@ import pandas as pd
 
 import xaikit
 from xaikit.data.sources import load_dataset
-from xaikit.registry import Registry
+from xaikit.plugins.registry import Registry
 from xaikit.whitebox import discover
 
 Gate = tuple[str, str, str, str]

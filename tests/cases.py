@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from xaikit.data.schema import Schema, as_frame
-from xaikit.interface import Case
+from xaikit.core.interface import Case
+from xaikit.data.tables.schema import Schema, as_frame
 from xaikit.models.black_box import BlackBox
-from xaikit.models.structure import with_structure
+from xaikit.models.compiled.structure import with_structure
 
 
 def make_case(model, rows, background, seed=0):

@@ -51,7 +51,7 @@ def counting(monkeypatch):
 
 @pytest.fixture(scope="session")
 def few_shapes(tmp_path_factory):
-    from xaikit.data.shapes import generate, shapes
+    from xaikit.data.images.shapes import generate, shapes
 
     folder = tmp_path_factory.mktemp("shapes")
     generate(folder, {"train2017": 300, "val2017": 60})

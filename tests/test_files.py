@@ -4,7 +4,7 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaikit.files import as_csv
+from xaikit.core.files import as_csv
 
 
 @given(st.lists(st.floats(), min_size=1))

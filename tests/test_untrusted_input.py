@@ -8,10 +8,11 @@ import pandas as pd
 import pytest
 
 from xaikit.cli import main
-from xaikit.errors import XaikitError
-from xaikit.whitebox import WhiteBox, export
-from xaikit.whitebox.bnf import load_grammar
-from xaikit.whitebox.knowledge import load_knowledge
+from xaikit.core.errors import XaikitError
+from xaikit.whitebox import WhiteBox
+from xaikit.whitebox.export import code as export
+from xaikit.whitebox.grammar.bnf import load_grammar
+from xaikit.whitebox.grammar.knowledge import load_knowledge
 
 TAG = "</script><img src=x>"
 TEXTS = [TAG, "=1+1", 'a"b', "+A1", "it's \\ `b` {0}"]

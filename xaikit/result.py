@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from xaikit import __version__
-from xaikit.errors import XaikitError
-from xaikit.files import write_text
-from xaikit.interface import Explanation
+from xaikit.core.errors import XaikitError
+from xaikit.core.files import write_text
+from xaikit.core.interface import Explanation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from xaikit.files import as_csv, write_text
+from xaikit.core.files import as_csv, write_text
 from xaikit.result import as_json_values, in_frame, read_stored, versions
 
 FORMAT_VERSION = 1

@@ -17,7 +17,7 @@ TRAIN = f"train --dataset shapes --data-dir {{folder}}/shapes --backbone {BACKBO
 
 def _tiny(folder):
     """The network, the images, and the peer's best batch size."""
-    from xaikit.harness.images.case import as_images
+    from xaikit.modalities.image.case import as_images
 
     network = xaikit.load_network(CHECKPOINT)
     return network, as_images(folder / "shapes" / "val2017", network), 16
@@ -26,7 +26,7 @@ def _tiny(folder):
 def _resnet(folder):
     import timm
 
-    from xaikit.harness.images.case import as_images
+    from xaikit.modalities.image.case import as_images
 
     network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     return network, as_images(folder / "shapes" / "val2017", network), 4

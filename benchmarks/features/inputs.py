@@ -40,7 +40,7 @@ def write(root: Path) -> None:
     import numpy as np
 
     import xaikit
-    from xaikit.data.regions import superpixels
+    from xaikit.data.images.regions import superpixels
 
     # These compile the kernels that the timings then load.
     xaikit.compare(dataset="iris", rows=5)
@@ -60,7 +60,7 @@ def _write(folder: Path, sizes: dict[str, int]) -> None:
     from sklearn.ensemble import RandomForestClassifier
 
     import xaikit
-    from xaikit.data.shapes import generate
+    from xaikit.data.images.shapes import generate
 
     width = sizes["features"]
     X, y = make_classification(

@@ -21,7 +21,7 @@ def _case(folder):
 
     from xaikit import Case
     from xaikit.models.black_box import BlackBox
-    from xaikit.models.structure import with_structure
+    from xaikit.models.compiled.structure import with_structure
 
     forest, rows, X, _ = fitted(folder)
     model = with_structure(BlackBox("forest", forest.predict_proba, (0, 1), forest), X)
@@ -64,7 +64,7 @@ def _quantus(folder):
 
 
 def faithfulness(folder):
-    from xaikit.metrics.faithfulness import curves
+    from xaikit.evaluation.faithfulness import curves
 
     return partial(curves, case := _case(folder), attributions(case.rows))
 
@@ -81,7 +81,7 @@ def pixel_flipping(folder):
 
 
 def direction(folder):
-    from xaikit.metrics.faithfulness import direction, lone_effects
+    from xaikit.evaluation.faithfulness import direction, lone_effects
 
     case = _case(folder)
     return lambda: direction(attributions(case.rows), lone_effects(case))
@@ -96,7 +96,7 @@ def faithfulness_estimate(folder):
 
 def stability(folder):
     """With an explainer that costs nothing, so that only the metric is timed."""
-    from xaikit.metrics.stability import distance, nearby_rows
+    from xaikit.evaluation.stability import distance, nearby_rows
 
     case = _case(folder)
     return lambda: distance(2 * case.rows, 2 * nearby_rows(case))
@@ -138,7 +138,7 @@ def spearman(folder):
 
 
 def ladder(folder):
-    from xaikit.metrics.ladder import climb
+    from xaikit.evaluation.ladder import climb
 
     values = attributions((case := _case(folder)).rows)
     return partial(climb, case, 0.9, values, values, None)

@@ -116,8 +116,8 @@ def operon(folder):
 
 
 def predict(folder):
-    from xaikit.files import as_csv, write_text
-    from xaikit.harness.prediction import predict_file
+    from xaikit.core.files import as_csv, write_text
+    from xaikit.pipeline.prediction import predict_file
 
     def work():
         predicted = predict_file(xaikit.WhiteBox.load(folder / "whitebox.json"), folder / "new.csv")

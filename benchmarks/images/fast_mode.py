@@ -15,8 +15,8 @@ from pathlib import Path
 
 import torch
 
-from xaikit.data.annotations import ImageSet
-from xaikit.data.pixels import read_pixels
+from xaikit.data.images.annotations import ImageSet
+from xaikit.data.images.pixels import read_pixels
 from xaikit.tenet.network import Design, TENet, loss
 from xaikit.tenet.recipe import Recipe
 from xaikit.tenet.scores import Scores, score

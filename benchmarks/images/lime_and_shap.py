@@ -21,15 +21,15 @@ from lime.lime_image import LimeImageExplainer
 from shap import KernelExplainer
 
 from xaikit import load_network
-from xaikit.data.pixels import image_files
-from xaikit.data.regions import REGIONS
+from xaikit.core.progress import silent
+from xaikit.data.images.pixels import image_files
+from xaikit.data.images.regions import REGIONS
 from xaikit.explainers.neural.lime import KERNEL_WIDTH, ImageLime
 from xaikit.explainers.neural.shap import ImageShap, shares_of
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.harness.images.case import ImageSetting, as_images
-from xaikit.models.coalitions import every_coalition, numbered
-from xaikit.models.image_model import ImageModel, RegionGame
-from xaikit.progress import silent
+from xaikit.modalities.image.case import ImageSetting, as_images
+from xaikit.models.image.coalitions import every_coalition, numbered
+from xaikit.models.image.image_model import ImageModel, RegionGame
 
 SEEDS = range(4)
 BUDGETS = (64, 96, 128, 192, 256, 384, 512, 768, 1000, 1500, 2000, 3000, 4000)

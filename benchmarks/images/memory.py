@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from xaikit.data.shapes import generate
+from xaikit.data.images.shapes import generate
 
 
 def peak_megabytes(arguments: str, scratch: Path) -> float:

@@ -14,9 +14,9 @@ import pandas as pd
 from sklearn.datasets import load_iris
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from xaikit.progress import silent
+from xaikit.core.progress import silent
 from xaikit.whitebox import discover, exceptions
-from xaikit.whitebox.island import load_kernels
+from xaikit.whitebox.search.island import load_kernels
 
 SEEDS = range(20)
 

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 from planted_laws import recovers_formula, recovers_rule
 
-from xaikit.errors import XaikitError
-from xaikit.whitebox.expression import Name, Number, apply
-from xaikit.whitebox.syntax import parse
+from xaikit.core.errors import XaikitError
+from xaikit.whitebox.expression.syntax import parse
+from xaikit.whitebox.expression.tree import Name, Number, apply
 
 BUDGET = 4  # CPU seconds, on one core
 

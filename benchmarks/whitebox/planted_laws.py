@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from xaikit.whitebox.calibration import numbers, with_numbers
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Apply, Expression, Number, is_condition, names, walk
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.syntax import parse
+from xaikit.whitebox.expression.tree import Apply, Expression, Number, is_condition, names, walk
+from xaikit.whitebox.fitting.calibration import numbers, with_numbers
 from xaikit.whitebox.parts import first_holding
-from xaikit.whitebox.syntax import parse
 
 ROWS = 500
 IRRELEVANT = 4

@@ -16,10 +16,10 @@ import pandas as pd
 import peers
 from planted_laws import FRESH, TUNING, recovers_formula, recovers_rule
 
-from xaikit.progress import silent
+from xaikit.core.progress import silent
 from xaikit.whitebox import discover
-from xaikit.whitebox.expression import size
-from xaikit.whitebox.island import load_kernels
+from xaikit.whitebox.expression.tree import size
+from xaikit.whitebox.search.island import load_kernels
 
 
 def xaikit(law, X, y, noise, seed, effort):

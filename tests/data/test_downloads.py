@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from xaikit import XaikitError
-from xaikit.data import coco
-from xaikit.data.downloads import Archive, fetch
+from xaikit.data.images import coco
+from xaikit.data.images.downloads import Archive, fetch
 
 CONTENT = np.random.default_rng(0).bytes(50_000)
 

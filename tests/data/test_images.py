@@ -9,12 +9,12 @@ from PIL import Image
 from scipy import ndimage
 
 from xaikit import XaikitError
-from xaikit.data.annotations import ImageSet, Photo
-from xaikit.data.coco import coco
-from xaikit.data.masks import class_mask
-from xaikit.data.pixels import read_image, read_pixels
-from xaikit.data.regions import median_colour, region_sums, superpixels
-from xaikit.data.shapes import generate
+from xaikit.data.images.annotations import ImageSet, Photo
+from xaikit.data.images.coco import coco
+from xaikit.data.images.masks import class_mask
+from xaikit.data.images.pixels import read_image, read_pixels
+from xaikit.data.images.regions import median_colour, region_sums, superpixels
+from xaikit.data.images.shapes import generate
 
 ORIENTATION = 0x0112
 

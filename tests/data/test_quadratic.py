@@ -1,6 +1,6 @@
 import numpy as np
 
-from xaikit.data.quadratic import roots_with_d
+from xaikit.data.tables.quadratic import roots_with_d
 
 
 def test_equations_are_distinct_balanced_and_labelled_with_their_number_of_real_roots():

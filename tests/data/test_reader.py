@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaikit.data import limits
-from xaikit.data.reader import read_table
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.data.tables import limits
+from xaikit.data.tables.reader import read_table
 
 CLEAN = (
     "kind,length,mass,day\nsmall,1.5,3750,2024-01-31\nlarge,,4100,2024-02-01\nsmall,12.25,980,2024-02-02\n"
@@ -183,5 +183,5 @@ def test_a_line_break_inside_a_cell_stays_there_wherever_a_block_of_the_file_end
     path = tmp_path / "notes.csv"
     path.write_text("a,b,c\n" + "1,u,v\n" * 8 + '2,w,"x\n3,y,z"\n' + "4,u,v\n" * 8)
     for size in range(40, 70):
-        monkeypatch.setattr("xaikit.data.grid.BLOCK_BYTES", size)
+        monkeypatch.setattr("xaikit.data.tables.grid.BLOCK_BYTES", size)
         assert read_table(path)["c"].tolist() == ["v"] * 8 + ["x\n3,y,z"] + ["v"] * 8

@@ -11,9 +11,9 @@ from scipy import sparse
 
 import xaikit
 from xaikit.cli import main
-from xaikit.data.reader import read_table
-from xaikit.data.schema import Schema, as_frame
-from xaikit.data.table import Table
+from xaikit.data.tables.reader import read_table
+from xaikit.data.tables.schema import Schema, as_frame
+from xaikit.data.tables.table import Table
 
 X, TARGETS = zoo.shop()
 ROWS = len(X)

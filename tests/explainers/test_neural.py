@@ -6,12 +6,12 @@ from oracles import shapley_of_game
 from sklearn.datasets import load_iris
 
 import xaikit
-from xaikit.data.table import Table
-from xaikit.harness.trials import run
-from xaikit.interface import Case
-from xaikit.models.adapter import train_stock
-from xaikit.progress import silent
-from xaikit.registry import Registry
+from xaikit.core.interface import Case
+from xaikit.core.progress import silent
+from xaikit.data.tables.table import Table
+from xaikit.models.adapters.wrap import train_stock
+from xaikit.pipeline.trials import run
+from xaikit.plugins.registry import Registry
 
 attr = pytest.importorskip("captum.attr")
 timm = pytest.importorskip("timm")

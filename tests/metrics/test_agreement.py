@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.stats import spearmanr
 
 from xaikit.metrics import agreement
-from xaikit.registry import Registry
+from xaikit.plugins.registry import Registry
 
 NAMES = [entry.name for plugin, entry in Registry.installed().offers["metric"] if plugin == "xaikit"]
 # By size, A orders the features 0 1 2 3 4 and B orders them 0 2 1 4 3. Signs differ on 0 and 1.

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import xaikit
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 X, TARGETS = zoo.shop()
 NUMBERS = X[["unit price", "weight"]].fillna(0)

@@ -7,8 +7,8 @@ import zoo
 from sklearn.preprocessing import FunctionTransformer
 
 import xaikit
-from xaikit.errors import XaikitError
-from xaikit.models.files import load_model
+from xaikit.core.errors import XaikitError
+from xaikit.models.adapters.files import load_model
 
 X, TARGETS = zoo.shop()
 

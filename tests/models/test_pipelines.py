@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder
 
 import xaikit
-from xaikit.data.schema import Schema
-from xaikit.models.adapter import wrap
+from xaikit.data.tables.schema import Schema
+from xaikit.models.adapters.wrap import wrap
 
 X, TARGETS = zoo.shop()
 NUMBERS = ["weight", "unit price"]

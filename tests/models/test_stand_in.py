@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 pytest.importorskip("captum")
 
-from xaikit.models.coalitions import coalitions, every_coalition, numbered, smoothed
-from xaikit.models.stand_in import call_count, interpolation
+from xaikit.models.image.coalitions import coalitions, every_coalition, numbered, smoothed
+from xaikit.models.image.surrogate import call_count, interpolation
 
 
 @given(st.integers(5, 20), st.sampled_from([None, 32, 600]), st.integers(0, 9))

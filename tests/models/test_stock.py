@@ -4,8 +4,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from xaikit import Table
-from xaikit.models.adapter import train_stock
-from xaikit.registry import Registry
+from xaikit.models.adapters.wrap import train_stock
+from xaikit.plugins.registry import Registry
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

@@ -1,7 +1,7 @@
 import pytest
 
 import xaikit
-from xaikit.data.shapes import generate
+from xaikit.data.images.shapes import generate
 
 pytest.importorskip("timm")
 

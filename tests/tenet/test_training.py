@@ -14,8 +14,8 @@ from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 
 from xaikit import XaikitError, load_network
-from xaikit.data.annotations import Photo
-from xaikit.data.shapes import generate, shapes
+from xaikit.data.images.annotations import Photo
+from xaikit.data.images.shapes import generate, shapes
 from xaikit.tenet import features, heads
 from xaikit.tenet.features import FeatureStore, chunks_of
 from xaikit.tenet.finetune import finetune

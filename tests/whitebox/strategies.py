@@ -1,6 +1,6 @@
 from hypothesis import strategies as st
 
-from xaikit.whitebox.expression import Name, Number, apply
+from xaikit.whitebox.expression.tree import Name, Number, apply
 
 
 def expressions(*, logic=False):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from whitebox.strategies import expressions
 
-from xaikit.whitebox.algebra import rewritings, spelled
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.syntax import parse, show
+from xaikit.whitebox.expression.algebra import rewritings, spelled
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.syntax import parse, show
 
 RANDOM = np.random.default_rng(0)
 COLUMNS = Columns(

@@ -9,7 +9,7 @@ from whitebox.strategies import expressions
 from whitebox.test_model import PEOPLE, STORED
 
 from xaikit.whitebox import WhiteBox, to_latex, to_python, to_sympy
-from xaikit.whitebox.expression import Label, Name, apply
+from xaikit.whitebox.expression.tree import Label, Name, apply
 from xaikit.whitebox.parts import Formula
 
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=[*"abc"])

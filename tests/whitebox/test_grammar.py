@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import discover, to_sympy
-from xaikit.whitebox.bnf import parse_grammar
-from xaikit.whitebox.syntax import show
+from xaikit.whitebox.expression.syntax import show
+from xaikit.whitebox.grammar.bnf import parse_grammar
 
 
 @pytest.fixture

@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from xaikit.whitebox.bnf import load_grammar
-from xaikit.whitebox.expression import operands
-from xaikit.whitebox.island import Island, make_sample
+from xaikit.whitebox.expression.tree import operands
+from xaikit.whitebox.grammar.bnf import load_grammar
+from xaikit.whitebox.grammar.knowledge import Knowledge
+from xaikit.whitebox.grammar.language import bind
 from xaikit.whitebox.kernels import layout as at
 from xaikit.whitebox.kernels.cutting import best_bands
-from xaikit.whitebox.knowledge import Knowledge
-from xaikit.whitebox.language import bind
-from xaikit.whitebox.problem import pose
+from xaikit.whitebox.search.island import Island, make_sample
+from xaikit.whitebox.search.problem import pose
 
 
 def evolved(X, y, start, form, **sample):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import discover
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from whitebox.strategies import expressions
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox
 from xaikit.whitebox.parts import Formula, Scores
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox, discover, exceptions
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.syntax import parse
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.syntax import parse
 
 
 @pytest.fixture

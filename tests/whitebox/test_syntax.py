@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from whitebox.strategies import expressions
 
-from xaikit.errors import XaikitError
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Label, Name, apply
-from xaikit.whitebox.syntax import parse, show
+from xaikit.core.errors import XaikitError
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.syntax import parse, show
+from xaikit.whitebox.expression.tree import Label, Name, apply
 
 
 @given(expressions(logic=True))

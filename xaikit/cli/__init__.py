@@ -27,8 +27,8 @@ from xaikit.cli import (
     study,
     train,
 )
-from xaikit.errors import XaikitError, unknown_name
-from xaikit.threads import collect_garbage_seldom
+from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.core.threads import collect_garbage_seldom
 
 COMMANDS = (
     compare,

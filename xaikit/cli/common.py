@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from xaikit.errors import XaikitError
-from xaikit.progress import Progress, silent
+from xaikit.core.errors import XaikitError
+from xaikit.core.progress import Progress, silent
 
 
 def add_data_options(parser: ArgumentParser) -> None:

@@ -55,8 +55,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> int:
-    from xaikit.gate import Bound
-    from xaikit.registry import Registry
+    from xaikit.pipeline.gate import Bound
+    from xaikit.plugins.registry import Registry
 
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options.out, options.dataset)
@@ -65,7 +65,7 @@ def run(options: Namespace) -> int:
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
     with progress_bar() as progress:
-        from xaikit.harness.compare import compare
+        from xaikit.pipeline.compare import compare
         from xaikit.report.terminal import print_summary
 
         result = compare(**given, cache=chosen_cache(options.cache), progress=progress)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from xaikit.cli import questions
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 
 def add_parser(commands: Any) -> None:

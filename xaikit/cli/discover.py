@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.common import add_data_options, add_run_options, output_folder, progress_bar
-from xaikit.files import as_csv, write_text
+from xaikit.core.files import as_csv, write_text
 
 
 def add_parser(commands: Any) -> None:
@@ -26,8 +26,8 @@ def run(options: Namespace) -> None:
     folder = output_folder(options.out, options.dataset)
     with progress_bar() as progress:
         from xaikit.data.sources import load_dataset
-        from xaikit.harness.discovery import discover_table
-        from xaikit.registry import Registry
+        from xaikit.pipeline.discovery import discover_table
+        from xaikit.plugins.registry import Registry
         from xaikit.whitebox import exceptions
 
         chosen = {name: getattr(options, name) for name in ("target", "task", "drop", "keep")}

@@ -11,7 +11,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    from xaikit.registry import Registry
+    from xaikit.plugins.registry import Registry
 
     registry = Registry.installed()
     width = max(len(entry.name) for offers in registry.offers.values() for _, entry in offers)

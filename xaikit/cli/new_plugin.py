@@ -15,7 +15,7 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    from xaikit.scaffold import write_plugin
+    from xaikit.plugins.scaffold import write_plugin
 
     folder = options.out or Path(options.name)
     name = write_plugin(options.name, folder)

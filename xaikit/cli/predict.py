@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xaikit.cli.common import progress_bar
-from xaikit.errors import XaikitError
-from xaikit.files import as_csv, write_text
+from xaikit.core.errors import XaikitError
+from xaikit.core.files import as_csv, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ def _tenet_predictions(model_path: Path, images: Path) -> "pd.DataFrame":
 
 
 def _white_box_predictions(model_path: Path, table: Path) -> "pd.DataFrame":
-    from xaikit.harness.prediction import predict_file
+    from xaikit.pipeline.prediction import predict_file
     from xaikit.whitebox import WhiteBox
 
     return predict_file(WhiteBox.load(model_path), table)

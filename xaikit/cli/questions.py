@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,11 +74,11 @@ def table_of(options: Namespace) -> "pd.DataFrame":
     """A data set's columns, its target among them."""
     path = Path(options.dataset).expanduser()
     if path.is_file() or path.suffix:
-        from xaikit.data.reader import read_table
+        from xaikit.data.tables.reader import read_table
 
         return read_table(path)
     from xaikit.data.sources import load_dataset
-    from xaikit.registry import Registry
+    from xaikit.plugins.registry import Registry
 
     table = load_dataset(options.dataset, Registry.installed())
     return table.X.assign(**{table.target: table.y})

@@ -4,8 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from xaikit.errors import XaikitError, describe
-from xaikit.files import write_text
+from xaikit.core.errors import XaikitError, describe
+from xaikit.core.files import write_text
 
 
 def add_parser(commands: Any) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.common import progress_bar
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 _TENET_OPTIONS = ("data_dir", "backbone", "epochs", "size", "out")
 

@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
     with progress_bar() as progress:
-        from xaikit.harness.study.grid import study
+        from xaikit.pipeline.study.grid import study
         from xaikit.report.study import print_study
 
         found = study(**given, cache=chosen_cache(options.cache), progress=progress)

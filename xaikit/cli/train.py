@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.common import progress_bar
-from xaikit.progress import silent
+from xaikit.core.progress import silent
 
 
 def add_parser(commands: Any) -> None:

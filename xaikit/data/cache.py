@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 
 def cache_folder() -> Path:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.data.annotations import ImageSet
-from xaikit.data.schema import as_frame
-from xaikit.data.table import Table, Task
-from xaikit.errors import XaikitError, listed
-from xaikit.registry import Registry
+from xaikit.core.errors import XaikitError, listed
+from xaikit.data.images.annotations import ImageSet
+from xaikit.data.tables.schema import as_frame
+from xaikit.data.tables.table import Table, Task
+from xaikit.plugins.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def open_dataset(
 ) -> Source | ImageSet:
     path = Path(dataset).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
-        from xaikit.data.reader import read_table
+        from xaikit.data.tables.reader import read_table
 
         return Source(path.stem, read_table(path, as_text=drop), target, task)
     table = registry.load("dataset", str(dataset))(data_dir)

@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from xaikit.data.table import Table
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.core.progress import Progress
+from xaikit.data.tables.table import Table
 from xaikit.explainers.shap import Shap
-from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.models.adapter import wrap_white_box
-from xaikit.progress import Progress
+from xaikit.models.adapters.wrap import wrap_white_box
 from xaikit.whitebox import WhiteBox, discover
-from xaikit.whitebox.choosing import FrontModel
+from xaikit.whitebox.search.choosing import FrontModel
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from xaikit.data.table import find_column
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.data.tables.table import find_column
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Given:
             raise XaikitError("attributions that are already computed can only be passed to compare")
         given = self.attributions
         if isinstance(given, str | Path):
-            from xaikit.data.reader import read_table
+            from xaikit.data.tables.reader import read_table
 
             given = read_table(Path(given)).reset_index(drop=True)
         if not isinstance(given, Explanation):

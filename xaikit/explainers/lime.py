@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.core.threads import in_threads, one_blas_thread, slices
 from xaikit.explainers.bins import Bins, bin_columns, own_share
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.threads import in_threads, one_blas_thread, slices
 
 MOST_SAMPLES = 1_000_000
 THREADED_FEATURES = 20  # below this, a fit is over before a thread has started

@@ -3,8 +3,8 @@
 import numpy as np
 from lime.lime_tabular import LimeTabularExplainer
 
+from xaikit.core.interface import Case, Explanation
 from xaikit.explainers.bins import bin_columns, own_share
-from xaikit.interface import Case, Explanation
 
 
 def slopes(case: Case, samples: int, kernel_width: float | None, num_features: int | None) -> Explanation:

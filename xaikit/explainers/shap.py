@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.shapley.interventional import shapley_values
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.explainers.shapley.interventional import shapley_values
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.shapley.estimators import coalition_worth
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.explainers.shapley.estimators import coalition_worth
 
 
 @dataclass(frozen=True)

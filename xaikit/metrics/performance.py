@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from xaikit.data.table import Task
+from xaikit.data.tables.table import Task
 from xaikit.metrics.intervals import Estimate, Scores
 
 

@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from xaikit.errors import XaikitError, describe
+from xaikit.core.errors import XaikitError, describe
+from xaikit.core.threads import slices
 from xaikit.models.routes import Route
-from xaikit.threads import slices
 
 BATCH_CELLS = 1 << 20
 CACHED_BATCHES = 16

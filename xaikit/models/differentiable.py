@@ -6,13 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import nn
 
-from xaikit.errors import XaikitError
-from xaikit.interface import Case
-from xaikit.models.image_model import ImageModel
-from xaikit.models.network import Network
-from xaikit.models.torch_module import LINKS, Outputs, blaming
+from xaikit.core.errors import XaikitError
+from xaikit.models.torch_module import Outputs, blaming
 from xaikit.tenet.hardware import images_at_once
 
 LIKELIEST = -1
@@ -54,51 +50,3 @@ class Differentiable:
         if self.rows.ndim == 2:
             return max(TABLE_VALUES_AT_ONCE // values, 1)
         return min(images_at_once(self.module, values), max(IMAGE_VALUES_AT_ONCE // values, 1))
-
-
-def differentiable(case: Case) -> Differentiable:
-    model = case.model
-    if isinstance(model, ImageModel):
-        return Differentiable(model.module, case.rows, case.background, width=len(model.classes) or 1)
-    if isinstance(model.source, nn.Module):
-        return Differentiable(_linked(model.source, case), case.rows, case.background)
-    if isinstance(model.structure, Network):
-        return _rebuilt(model.structure, case)
-    raise XaikitError(f"{model.name} has no gradients: they need a torch model, or --model mlp or linear")
-
-
-def _linked(module: nn.Module, case: Case) -> Outputs:
-    """The module with whichever link gives the outputs that the other explainers see."""
-    expected = case.model(case.background)
-    for link in LINKS:
-        found = (outputs := Outputs(module, link)).predict(case.background)
-        if found.shape == expected.shape and np.allclose(found, expected, atol=1e-5):
-            return outputs
-    raise XaikitError(f"{case.model.name} gives labels, which have no gradients")
-
-
-def _rebuilt(network: Network, case: Case) -> Differentiable:
-    """A scikit-learn network's weights as a torch module, on its encoded inputs."""
-    layers: list[nn.Module] = [_linear(network.first.T, network.first_bias)]
-    if len(network.last):
-        layers += [nn.ReLU(), _linear(network.last, network.last_bias)]
-    # Only the inputs that some row sets are given an owner; the others stay 0 and get no value.
-    owners = np.zeros((len(network.first), len(case.features)))
-    index, amount = network.cells(np.vstack([case.rows, case.background]))
-    owners[index, np.arange(len(case.features))] = 1
-    inputs = np.zeros((len(index), len(owners)))
-    np.put_along_axis(inputs, index, amount, axis=1)
-    rows, background = np.split(inputs, [len(case.rows)])
-
-    # A category has no unit, so its step is the one from the background's mix to the row's own.
-    origin = np.zeros((1, len(case.features)))
-    slope = owners @ (network.cells(origin + 1)[1] - network.cells(origin)[1])[0]
-    per_unit = np.where(slope != 0, slope, rows - background.mean(axis=0))
-    module = Outputs(nn.Sequential(*layers), network.link)
-    return Differentiable(module, rows, background, per_unit, lambda values: values @ owners)
-
-
-def _linear(weight: np.ndarray, bias: np.ndarray) -> nn.Module:
-    layer = nn.utils.skip_init(nn.Linear, *weight.shape[::-1], dtype=torch.float64)
-    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
-    return layer

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from xaikit.data.schema import Schema
+from xaikit.data.tables.schema import Schema
 
 MOST_CATEGORIES = 50
 

@@ -10,8 +10,8 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from xaikit.data.schema import Schema
-from xaikit.data.table import Task
+from xaikit.data.tables.schema import Schema
+from xaikit.data.tables.table import Task
 from xaikit.models.encoder import Encoder
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from xaikit.errors import XaikitError, describe
+from xaikit.core.errors import XaikitError, describe
 
 LINKS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "identity": lambda outputs: outputs,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from xaikit.core.threads import slices
 from xaikit.models.black_box import BlackBox
 from xaikit.models.routes import Route
-from xaikit.threads import slices
 
 PIECE_POINTS = 1 << 17
 PIECE_ROWS = 25

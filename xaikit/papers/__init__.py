@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from xaikit.errors import unknown_name
-from xaikit.harness.arguments import check_numbers
-from xaikit.progress import Progress, silent
+from xaikit.core.errors import unknown_name
+from xaikit.core.progress import Progress, silent
+from xaikit.pipeline.arguments import check_numbers
 
 PAPERS = {"md-xai": "xaikit.papers.md_xai", "tenet": "xaikit.papers.tenet"}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from xaikit.core.progress import Progress
 from xaikit.papers import md_xai_iris, md_xai_quadratic
 from xaikit.papers.figure import Figure
-from xaikit.progress import Progress
 
 SEEDS = 20
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from xaikit.data.iris import iris
-from xaikit.data.table import Table
+from xaikit.core.progress import Progress
+from xaikit.data.tables.iris import iris
+from xaikit.data.tables.table import Table
 from xaikit.papers.figure import Figure
-from xaikit.progress import Progress
 from xaikit.whitebox import WhiteBox, bootstrap_score, discover, paired_test
 
 RESAMPLES = 1000

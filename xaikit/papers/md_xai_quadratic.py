@@ -11,10 +11,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 from sklearn.tree import DecisionTreeRegressor
 
-from xaikit.data.quadratic import equations
-from xaikit.harness.explain import explain
+from xaikit.core.progress import Progress
+from xaikit.data.tables.quadratic import equations
 from xaikit.papers.figure import Figure
-from xaikit.progress import Progress
+from xaikit.pipeline.explain import explain
 from xaikit.whitebox import discover
 
 # The paper gives no range. Its linear fit is no better than the mean, which needs signed coefficients,

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from xaikit.core.progress import Progress
 from xaikit.papers.figure import Figure
-from xaikit.progress import Progress
 from xaikit.tenet.scores import PAPER
 from xaikit.tenet.training import train
 

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from xaikit.errors import listed
+from xaikit.core.errors import listed
 from xaikit.report.glossary import CHECKS, STEPS
 
 Data = dict[str, Any]

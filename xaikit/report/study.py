@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 from matplotlib.figure import Figure
 
-from xaikit.errors import listed
+from xaikit.core.errors import listed
 from xaikit.report import charts
 from xaikit.report.glossary import CHECKS
 from xaikit.report.sentences import Data

@@ -1,5 +1,5 @@
 """TENet (Sipper, "Task and Explanation Network"): one backbone names an image's classes and words."""
 
-from xaikit.extras import require_torch
+from xaikit.core.extras import require_torch
 
 require_torch("work on images")

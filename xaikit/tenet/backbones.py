@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from xaikit.errors import XaikitError, describe, unknown_name
+from xaikit.core.errors import XaikitError, describe, unknown_name
 
 TINY = "tiny"
 

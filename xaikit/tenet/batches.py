@@ -7,10 +7,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 import torch
 
-from xaikit.data.pixels import Source, read_pixels
+from xaikit.core.threads import slices
+from xaikit.data.images.pixels import Source, read_pixels
 from xaikit.tenet.hardware import images_at_once
 from xaikit.tenet.network import TENet
-from xaikit.threads import slices
 
 GPU_READERS = 8
 

@@ -9,8 +9,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from xaikit.errors import XaikitError, describe
-from xaikit.files import replacing
+from xaikit.core.errors import XaikitError, describe
+from xaikit.core.files import replacing
 from xaikit.tenet.hardware import best_device
 from xaikit.tenet.network import Design, TENet
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from xaikit.data.annotations import Photo
+from xaikit.core.errors import XaikitError
+from xaikit.core.progress import Progress, silent
+from xaikit.core.threads import slices
 from xaikit.data.cache import cache_folder
-from xaikit.errors import XaikitError
-from xaikit.progress import Progress, silent
+from xaikit.data.images.annotations import Photo
 from xaikit.tenet.batches import in_batches
 from xaikit.tenet.checkpoint import read_tensors, write_tensors
 from xaikit.tenet.hardware import Team, fused_attention_is_slow, has_bfloat16
 from xaikit.tenet.network import TENet
-from xaikit.threads import slices
 
 CHUNK_IMAGES = 128
 PROTOTYPE_CHUNKS = 12

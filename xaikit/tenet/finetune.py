@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from xaikit.data.annotations import Photo
-from xaikit.progress import Progress, silent
+from xaikit.core.progress import Progress, silent
+from xaikit.data.images.annotations import Photo
 from xaikit.tenet.batches import images_for
 from xaikit.tenet.checkpoint import read_tensors, write_tensors
 from xaikit.tenet.hardware import Team

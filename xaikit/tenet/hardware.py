@@ -9,7 +9,7 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from xaikit.threads import one_blas_thread
+from xaikit.core.threads import one_blas_thread
 
 Item = TypeVar("Item")
 

@@ -3,7 +3,7 @@
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from xaikit.progress import Progress, silent
+from xaikit.core.progress import Progress, silent
 from xaikit.tenet.features import FeatureStore, chunks_of
 from xaikit.tenet.vocabulary import Labels
 

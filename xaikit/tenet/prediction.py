@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from xaikit.data.pixels import Source, listed_images
-from xaikit.progress import Progress, silent
+from xaikit.core.progress import Progress, silent
+from xaikit.data.images.pixels import Source, listed_images
 from xaikit.tenet.batches import in_batches
 from xaikit.tenet.network import TENet
 from xaikit.tenet.scores import TOP_CLASSES, TOP_WORDS

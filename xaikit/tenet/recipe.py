@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.tenet.backbones import TINY, resolve, usual_size
 
 SIZES = range(32, 1025)

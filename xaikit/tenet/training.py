@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 
-from xaikit.data.annotations import ImageSet
+from xaikit.core.errors import XaikitError
+from xaikit.core.files import write_text
+from xaikit.core.progress import Progress, silent
 from xaikit.data.cache import cache_folder, filling
-from xaikit.errors import XaikitError
-from xaikit.files import write_text
-from xaikit.progress import Progress, silent
+from xaikit.data.images.annotations import ImageSet
 from xaikit.tenet.checkpoint import FILE_NAME, load_network, save_network
 from xaikit.tenet.features import ALONE, FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.finetune import finetune
@@ -97,7 +97,7 @@ def logits_of(store: FeatureStore, chunks: list[range]) -> Iterator[tuple[range,
 
 
 def _image_set(name: str, data_dir: str | Path | None) -> ImageSet:
-    from xaikit.registry import Registry
+    from xaikit.plugins.registry import Registry
 
     images = Registry.installed().load("dataset", name)(None if data_dir is None else Path(data_dir))
     if not isinstance(images, ImageSet):

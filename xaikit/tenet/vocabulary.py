@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import torch
 
-from xaikit.data.annotations import Photo
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.data.images.annotations import Photo
 
 VOCABULARY_SIZE = 1000
 FEWEST_USES = 4

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from xaikit.data.schema import Schema
-from xaikit.data.table import Table, Task
-from xaikit.errors import XaikitError
-from xaikit.harness.trials import first_rows, run
-from xaikit.interface import Case, Explainer, Explanation
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer, Explanation
+from xaikit.data.tables.schema import Schema
+from xaikit.data.tables.table import Table, Task
 from xaikit.models.black_box import BlackBox
+from xaikit.pipeline.trials import first_rows, run
 
 ROWS = 12
 WEIGHTS = np.array([1.0, 0.0, -4.0, 2.0])

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from xaikit.errors import XaikitError
-from xaikit.harness.images.case import ImageSetting
-from xaikit.harness.trials import first_rows, run
-from xaikit.interface import Case, Explainer
-from xaikit.progress import silent
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explainer
+from xaikit.core.progress import silent
+from xaikit.modalities.image.case import ImageSetting
+from xaikit.pipeline.trials import first_rows, run
 from xaikit.testing import explainers
 
 SHAPE, SIDE, REGIONS = (24, 32), 8, 6

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.data.table import Table
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.data.tables.table import Table
 from xaikit.metrics.agreement import AgreementMetric
 
 

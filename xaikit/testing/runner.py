@@ -6,11 +6,11 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from xaikit.errors import XaikitError, describe, unknown_name
-from xaikit.extras import require_torch
-from xaikit.harness.lineup import line_up
-from xaikit.interface import Explainer, traits_of
-from xaikit.registry import KINDS, Kind, Registry
+from xaikit.core.errors import XaikitError, describe, unknown_name
+from xaikit.core.extras import require_torch
+from xaikit.core.interface import Explainer, traits_of
+from xaikit.pipeline.lineup import line_up
+from xaikit.plugins.registry import KINDS, Kind, Registry
 from xaikit.testing import explainers, others
 
 _CHECKS: dict[Kind, tuple[Callable[[Any], None], ...]] = {
@@ -98,7 +98,7 @@ def _outcomes(kind: Kind, name: str, load: Callable[[], Any]) -> Iterator[Outcom
     if "image" in inputs or hasattr(target, "for_images"):
         try:
             require_torch("an explainer of images")
-            from xaikit.harness.images.case import for_images
+            from xaikit.modalities.image.case import for_images
             from xaikit.testing import images
 
             target = for_images(target)

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from xaikit.whitebox.evidence import bootstrap_score, dependencies, exceptions, paired_test
-from xaikit.whitebox.export import to_python, to_sympy
+from xaikit.whitebox.export.code import to_python, to_sympy
+from xaikit.whitebox.export.summary import summarise
+from xaikit.whitebox.export.typesetting import to_latex
 from xaikit.whitebox.model import WhiteBox
-from xaikit.whitebox.summary import summarise
-from xaikit.whitebox.typesetting import to_latex
 
 if TYPE_CHECKING:
-    from xaikit.whitebox.search import Discovery, discover
+    from xaikit.whitebox.search.discover import Discovery, discover
 
 __all__ = [
     "Discovery",
@@ -31,4 +31,4 @@ def __getattr__(name: str) -> Any:
     """The search loads on first use, so that applying a saved model does not wait for Numba."""
     if name not in ("Discovery", "discover"):
         raise AttributeError(f"module 'xaikit.whitebox' has no attribute {name!r}")
-    return getattr(import_module("xaikit.whitebox.search"), name)
+    return getattr(import_module("xaikit.whitebox.search.discover"), name)

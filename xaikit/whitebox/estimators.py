@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from xaikit.whitebox.problem import Task
-from xaikit.whitebox.search import discover
+from xaikit.whitebox.search.discover import discover
+from xaikit.whitebox.search.problem import Task
 
 
 class _WhiteBoxEstimator(BaseEstimator):

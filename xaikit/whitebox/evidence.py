@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xaikit.errors import XaikitError
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Expression, names
-from xaikit.whitebox.misfit import misfit
+from xaikit.core.errors import XaikitError
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.tree import Expression, names
+from xaikit.whitebox.fitting.misfit import misfit
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Formula
 

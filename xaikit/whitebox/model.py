@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.errors import XaikitError
-from xaikit.files import write_text
+from xaikit.core.errors import XaikitError
+from xaikit.core.files import write_text
 from xaikit.whitebox import model_text, storage
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Apply, Expression, Label, Name, names, size, substitute, walk
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.tree import Apply, Expression, Label, Name, names, size, substitute, walk
 from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rules, Scores
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from xaikit.errors import XaikitError, at
-from xaikit.whitebox.expression import Expression
+from xaikit.core.errors import XaikitError, at
+from xaikit.whitebox.expression.syntax import Reader, show, show_label, show_name, show_number
+from xaikit.whitebox.expression.tree import Expression
 from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rule, Rules, Scores
-from xaikit.whitebox.syntax import Reader, show, show_label, show_name, show_number
 
 _HIGHEST = "the class with the highest score"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import Expression
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.tree import Expression
 
 ClassLabel = str | int | float | bool
 Rewrite = Callable[[Expression], Expression]

@@ -3,9 +3,9 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.whitebox.expression.syntax import parse, show
 from xaikit.whitebox.parts import Default, Formula, Head, Miv, Rule, Rules, Scores
-from xaikit.whitebox.syntax import parse, show
 
 if TYPE_CHECKING:
     from xaikit.whitebox.model import WhiteBox

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from xaikit.errors import XaikitError, unknown_name
-from xaikit.files import read_text
+from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.core.files import read_text
 
 
 def read_toml(path: Path, most_characters: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import xaikit
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox
 from xaikit.whitebox.reasoning.ranges import Interval
 

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import xaikit
+from xaikit.core.errors import XaikitError
 from xaikit.data.sources import load_dataset
-from xaikit.errors import XaikitError
-from xaikit.registry import Registry
+from xaikit.plugins.registry import Registry
 from xaikit.whitebox import WhiteBox, discover
-from xaikit.whitebox.reasoning import neighbourhood
+from xaikit.whitebox.reasoning.solving import neighbourhood
 
 GRID = pd.DataFrame(
     product(range(-3, 4), range(-2, 6), [0, 1], ["p", "q", "r", None]), columns=["a", "b", "f", "k"]

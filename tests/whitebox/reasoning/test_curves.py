@@ -5,7 +5,7 @@ import z3
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaikit.whitebox.reasoning.curves import Curve, exact
+from xaikit.whitebox.reasoning.solving.curves import Curve, exact
 
 STEPS = [sign * size for sign in (-1, 1) for size in (0, 1e-9, 1e-3, 0.01, 0.1, 0.24, 0.5, 0.9, 3)]
 

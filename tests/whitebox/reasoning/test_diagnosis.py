@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import xaikit
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox
 
 PAPER = {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3}

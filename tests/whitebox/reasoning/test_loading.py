@@ -1,7 +1,7 @@
 import pytest
 
 import xaikit
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
 
 HEAD = 'inputs = ["a"]\n[components]\n'
 KINDS = '[inputs]\nk = ["red", "green"]\n[components]\n'

@@ -1,5 +1,5 @@
 """The explainers that need torch: Captum's, TENet's words, and the image forms of lime, shap and ge."""
 
-from xaikit.extras import require_torch
+from xaikit.core.extras import require_torch
 
 require_torch("this explainer")

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from xaikit.data.table import Table
-from xaikit.errors import XaikitError
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.data.tables.table import Table
 from xaikit.explainers.neural.shap import shares_of
-from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.image_model import ImageModel
-from xaikit.models.stand_in import describe_calls, stand_in
+from xaikit.models.image.image_model import ImageModel
+from xaikit.models.image.surrogate import describe_calls, stand_in
 from xaikit.whitebox import WhiteBox, discover
 
 CANDIDATE_WORDS = 8

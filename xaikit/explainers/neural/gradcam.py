@@ -8,13 +8,13 @@ import numpy as np
 from captum import attr
 from torch.jit import ScriptModule
 
-from xaikit.data.regions import region_sums
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.differentiable import differentiable
-from xaikit.models.grids import as_grid, last_grid
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.threads import slices
+from xaikit.data.images.regions import region_sums
+from xaikit.models.compiled.grids import as_grid, last_grid
+from xaikit.models.gradients import differentiable
 from xaikit.models.torch_module import as_maps, frozen
-from xaikit.threads import slices
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from captum import attr
 
-from xaikit.data.regions import region_sums
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.differentiable import Differentiable, differentiable
-from xaikit.models.image_model import ImageModel
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.threads import slices
+from xaikit.data.images.regions import region_sums
+from xaikit.models.differentiable import Differentiable
+from xaikit.models.gradients import differentiable
+from xaikit.models.image.image_model import ImageModel
 from xaikit.models.torch_module import as_array, as_maps
-from xaikit.threads import slices
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.stand_in import describe_calls, stand_in
+from xaikit.models.image.surrogate import describe_calls, stand_in
 
 KERNEL_WIDTH = 0.25
 

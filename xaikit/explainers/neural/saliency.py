@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 from captum import attr
 
-from xaikit.data.regions import region_sums
-from xaikit.interface import Case, Explanation, Traits
-from xaikit.models.differentiable import differentiable
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.threads import slices
+from xaikit.data.images.regions import region_sums
+from xaikit.models.gradients import differentiable
 from xaikit.models.torch_module import as_array, as_maps
-from xaikit.threads import slices
 
 
 @dataclass(frozen=True)

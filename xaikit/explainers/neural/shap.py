@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from xaikit.interface import Case, Explainer, Explanation, Traits
-from xaikit.models.image_model import RegionGame, as_table
-from xaikit.models.stand_in import call_count, describe_calls, stand_in
-from xaikit.shapley.estimators import enumerated, permuted
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.explainers.shapley.estimators import enumerated, permuted
+from xaikit.models.image.image_model import RegionGame, as_table
+from xaikit.models.image.surrogate import call_count, describe_calls, stand_in
 
 MOST_ENUMERATED = 13
 PERMUTATIONS = 200

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch.nn.functional import interpolate
 
-from xaikit.data.regions import region_sums
-from xaikit.errors import XaikitError
-from xaikit.interface import Case, Explanation, Traits
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.threads import slices
+from xaikit.data.images.regions import region_sums
 from xaikit.models.torch_module import blaming, evaluating
 from xaikit.tenet.batches import batch_size
 from xaikit.tenet.network import TENet
 from xaikit.tenet.scores import TOP_WORDS
-from xaikit.threads import slices
 
 
 @dataclass(frozen=True)

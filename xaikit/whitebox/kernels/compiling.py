@@ -14,7 +14,7 @@ from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
-from xaikit.progress import Progress
+from xaikit.core.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

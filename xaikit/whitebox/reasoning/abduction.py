@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 
-from xaikit.errors import XaikitError, listed
-from xaikit.whitebox.expression import Expression, Name, apply, walk
+from xaikit.core.errors import XaikitError, listed
+from xaikit.whitebox.expression.tree import Expression, Name, apply, walk
 from xaikit.whitebox.reasoning.changes import Contrast
-from xaikit.whitebox.reasoning.conflicts import ConflictFinder
 from xaikit.whitebox.reasoning.diagnosis import show_set
 from xaikit.whitebox.reasoning.domains import Value
 from xaikit.whitebox.reasoning.forward import Trace, show_value
 from xaikit.whitebox.reasoning.observations import Observations
-from xaikit.whitebox.reasoning.premises import Premises, margins
 from xaikit.whitebox.reasoning.ranges import Range, RangeFinder
-from xaikit.whitebox.reasoning.solver import Answer, Budget
+from xaikit.whitebox.reasoning.solving.conflicts import ConflictFinder
+from xaikit.whitebox.reasoning.solving.premises import Premises, margins
+from xaikit.whitebox.reasoning.solving.solver import Answer, Budget
 from xaikit.whitebox.reasoning.system import System
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from xaikit.errors import XaikitError, listed
-from xaikit.whitebox.expression import Expression
+from xaikit.core.errors import XaikitError, listed
+from xaikit.whitebox.expression.tree import Expression
 from xaikit.whitebox.reasoning.abduction import Abduction, abduced, refuse_contradiction
 from xaikit.whitebox.reasoning.changes import Contrast, contrast
 from xaikit.whitebox.reasoning.diagnosis import Diagnosis, diagnosed
@@ -19,7 +19,7 @@ from xaikit.whitebox.reasoning.forward import Trace, traces
 from xaikit.whitebox.reasoning.goals import other_than, read_goal
 from xaikit.whitebox.reasoning.loading import Model, load_system
 from xaikit.whitebox.reasoning.observations import Observed, Tolerances, read_observations, with_tolerances
-from xaikit.whitebox.reasoning.solver import DEFAULT_SECONDS, Budget
+from xaikit.whitebox.reasoning.solving.solver import DEFAULT_SECONDS, Budget
 from xaikit.whitebox.reasoning.system import System
 
 

@@ -12,12 +12,12 @@ from itertools import combinations, islice
 import numpy as np
 import pandas as pd
 
-from xaikit.whitebox.expression import Expression
+from xaikit.whitebox.expression.tree import Expression
 from xaikit.whitebox.reasoning.domains import Value
 from xaikit.whitebox.reasoning.forward import show_value
-from xaikit.whitebox.reasoning.neighbourhood import Neighbourhood
-from xaikit.whitebox.reasoning.question import RowQuestion
-from xaikit.whitebox.reasoning.solver import Budget
+from xaikit.whitebox.reasoning.solving.neighbourhood import Neighbourhood
+from xaikit.whitebox.reasoning.solving.question import RowQuestion
+from xaikit.whitebox.reasoning.solving.solver import Budget
 from xaikit.whitebox.reasoning.system import System
 
 CLOSE_ENOUGH = 0.98

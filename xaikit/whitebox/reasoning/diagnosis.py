@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from xaikit.errors import XaikitError, listed
-from xaikit.whitebox.reasoning.conflicts import ConflictFinder, Names
-from xaikit.whitebox.reasoning.solver import Budget
+from xaikit.core.errors import XaikitError, listed
+from xaikit.whitebox.reasoning.solving.conflicts import ConflictFinder, Names
+from xaikit.whitebox.reasoning.solving.solver import Budget
 from xaikit.whitebox.reasoning.system import System
 
 Sets = tuple[tuple[str, ...], ...]

@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from xaikit.errors import XaikitError, unknown_name
-from xaikit.whitebox.columns import Columns, level_text
+from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.whitebox.expression.columns import Columns, level_text
+from xaikit.whitebox.expression.syntax import show_number
 from xaikit.whitebox.parts import ClassLabel
-from xaikit.whitebox.syntax import show_number
 
 Value: TypeAlias = ClassLabel | pd.Timestamp | pd.Timedelta | None
 OTHER = "(any other)"

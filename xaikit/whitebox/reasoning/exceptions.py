@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.errors import XaikitError, listed
+from xaikit.core.errors import XaikitError, listed
 from xaikit.whitebox.reasoning.diagnosis import Diagnosis, diagnosed, show_set
 from xaikit.whitebox.reasoning.domains import OTHER, Value
 from xaikit.whitebox.reasoning.forward import show_value
-from xaikit.whitebox.reasoning.premises import FLOAT_ERROR
-from xaikit.whitebox.reasoning.solver import Budget
+from xaikit.whitebox.reasoning.solving.premises import FLOAT_ERROR
+from xaikit.whitebox.reasoning.solving.solver import Budget
 from xaikit.whitebox.reasoning.system import Points, System, Tolerance
 
 _SHOWN = 10

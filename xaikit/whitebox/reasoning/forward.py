@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from xaikit.whitebox.expression.syntax import show
 from xaikit.whitebox.parts import Rules
 from xaikit.whitebox.reasoning.domains import Value
 from xaikit.whitebox.reasoning.system import Points, System
-from xaikit.whitebox.syntax import show
 
 
 @dataclass(frozen=True)

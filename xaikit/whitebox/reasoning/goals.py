@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from xaikit.errors import XaikitError, at, unknown_name
-from xaikit.whitebox.expression import Apply, Expression, Label, Name, Number, apply, is_condition
+from xaikit.core.errors import XaikitError, at, unknown_name
+from xaikit.whitebox.expression.syntax import parse
+from xaikit.whitebox.expression.tree import Apply, Expression, Label, Name, Number, apply, is_condition
 from xaikit.whitebox.reasoning.domains import Domain, Value
 from xaikit.whitebox.reasoning.observations import find_variable
 from xaikit.whitebox.reasoning.system import System
-from xaikit.whitebox.syntax import parse
 
 _NEAR = 1e-6
 """A number that is asked for is met within this share of it."""

@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xaikit.errors import XaikitError, at, unknown_name
-from xaikit.whitebox.knowledge import ordered_mivs
+from xaikit.core.errors import XaikitError, at, unknown_name
+from xaikit.whitebox.expression.syntax import Reader
+from xaikit.whitebox.grammar.knowledge import ordered_mivs
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Miv, Rules
 from xaikit.whitebox.reasoning.domains import FLAG, Domain
 from xaikit.whitebox.reasoning.goals import check_names
 from xaikit.whitebox.reasoning.observations import read_tolerances
 from xaikit.whitebox.reasoning.system import Component, System, rule_components
-from xaikit.whitebox.syntax import Reader
 from xaikit.whitebox.toml_files import check_keys, read_toml
 
 Model = str | Path | WhiteBox | System

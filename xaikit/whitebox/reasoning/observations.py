@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from xaikit.errors import XaikitError, listed, unknown_name
+from xaikit.core.errors import XaikitError, listed, unknown_name
 from xaikit.whitebox.reasoning.domains import OTHER, read_number
 from xaikit.whitebox.reasoning.forward import show_value
 from xaikit.whitebox.reasoning.system import System, Tolerance

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import z3
 
 from xaikit.whitebox.reasoning.domains import Domain, Value
-from xaikit.whitebox.reasoning.encoding import Variable
 from xaikit.whitebox.reasoning.forward import show_value
-from xaikit.whitebox.reasoning.premises import Premises
-from xaikit.whitebox.reasoning.solver import Answer
+from xaikit.whitebox.reasoning.solving.encoding import Variable
+from xaikit.whitebox.reasoning.solving.premises import Premises
+from xaikit.whitebox.reasoning.solving.solver import Answer
 
 _MOST_LISTED = 8
 _FAR = 1e15

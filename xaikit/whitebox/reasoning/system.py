@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.errors import XaikitError, listed
-from xaikit.whitebox.columns import Columns
-from xaikit.whitebox.expression import (
+from xaikit.core.errors import XaikitError, listed
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.syntax import show, show_name
+from xaikit.whitebox.expression.tree import (
     Apply,
     Expression,
     Label,
@@ -25,7 +26,6 @@ from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.model_text import show_class
 from xaikit.whitebox.parts import Formula, Rules, Scores
 from xaikit.whitebox.reasoning.domains import FLAG, OTHER, Domain
-from xaikit.whitebox.syntax import show, show_name
 
 
 @dataclass(frozen=True)

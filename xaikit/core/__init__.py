@@ -1,0 +1,1 @@
+"""What every other part shares. It imports nothing else of xaikit."""

@@ -1,0 +1,1 @@
+"""Images: reading pictures and annotations, regions, and the built-in sets."""

@@ -1,0 +1,72 @@
+"""From image files of any colour mode and orientation to arrays of RGB bytes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from xaikit.core.errors import XaikitError, describe
+
+Source = str | Path | Image.Image
+
+IMAGE_SUFFIXES = frozenset({".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+
+
+def read_image(source: Source) -> Image.Image:
+    """The image as a viewer shows it: upright, in RGB, with white behind anything transparent."""
+    if isinstance(source, Image.Image):
+        return _as_shown(source)
+    try:
+        with Image.open(Path(source).expanduser()) as image:
+            return _as_shown(image)
+    except FileNotFoundError:
+        raise XaikitError(f"the image {source} does not exist") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise XaikitError(f"cannot read the image {source} ({describe(error)})") from error
+
+
+def read_pixels(sources: Sequence[Source], size: int) -> np.ndarray:
+    """(images, size, size, 3) bytes. Images are squeezed, not cropped, so that no object is lost."""
+    resized = (read_image(source).resize((size, size), Image.Resampling.BICUBIC) for source in sources)
+    return np.stack([np.asarray(image) for image in resized])
+
+
+def are_images(rows: Any) -> bool:
+    """Files, Pillow images, or arrays of more than two dimensions. A row of text is not a list of files."""
+    if isinstance(rows, list | tuple) and rows:
+        first = rows[0]
+        return Path(first).suffix.lower() in IMAGE_SUFFIXES if isinstance(first, str) else are_images(first)
+    if isinstance(rows, str | Path):
+        return Path(rows).suffix.lower() in IMAGE_SUFFIXES or Path(rows).expanduser().is_dir()
+    return isinstance(rows, Image.Image) or getattr(rows, "ndim", 0) > 2
+
+
+def listed_images(given: Any) -> Any:
+    """A sequence of images, from one, a folder, or a sequence."""
+    if isinstance(given, str | Path):
+        return image_files(Path(given).expanduser())
+    return [given] if isinstance(given, Image.Image) else given
+
+
+def image_files(path: Path) -> list[Path]:
+    """One image, or the images in a folder in order of name."""
+    if not path.is_dir():
+        return [path]
+    found = sorted(
+        file for file in path.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "."
+    )
+    if not found:
+        raise XaikitError(f"the folder {path} holds no image")
+    return found
+
+
+def _as_shown(image: Image.Image) -> Image.Image:
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I;16"):
+        # Pillow's own conversion clips 16-bit grey to white.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

@@ -1,0 +1,1 @@
+"""Tables: reading files, the schema of their columns, and the built-in ones."""

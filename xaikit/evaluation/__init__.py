@@ -1,0 +1,1 @@
+"""How good explanations are, and why they differ."""

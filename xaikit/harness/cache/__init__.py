@@ -1,5 +1,0 @@
-"""Finished pieces of work, kept on disk under a key of everything that they depend on."""
-
-from xaikit.harness.cache.store import remembering
-
-__all__ = ["remembering"]

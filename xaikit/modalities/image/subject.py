@@ -1,0 +1,175 @@
+"""What a comparison on images is about: a data set and its TENet, or the user's own model and images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Case
+from xaikit.core.progress import Progress
+from xaikit.data.images.annotations import ImageSet, Photo
+from xaikit.data.images.masks import class_mask
+from xaikit.data.images.pixels import Source, listed_images
+from xaikit.data.tables.table import Table
+from xaikit.metrics import performance
+from xaikit.modalities.image.case import MOST_IMAGES, ImageSetting, as_images, as_model, word_table
+from xaikit.modalities.image.reference import HeldOut
+from xaikit.models.adapters.files import names_a_file
+from xaikit.models.adapters.predictor import respelled
+from xaikit.models.image.image_model import ImageModel
+from xaikit.tenet.features import FeatureStore, chunks_of, fingerprint
+from xaikit.tenet.network import TENet
+from xaikit.tenet.training import default_network, evaluate, logits_of
+from xaikit.tenet.vocabulary import Labels
+
+FEW_IMAGES, MANY_IMAGES = 8, 50
+SMALL_SIZE = 96
+BACKGROUND_IMAGES = 32
+WORD_TABLE_CHUNKS = 40
+
+
+@dataclass(frozen=True)
+class ImageSubject:
+    case: Case
+    dataset: dict[str, Any]
+    black_box: dict[str, Any]
+    ids: Sequence[Any]
+    pictures: Sequence[Source]
+    actual: Sequence[str | None]
+    masks: Sequence[np.ndarray]
+    """For each explained image, where its explained class lies. Blank if it is absent or not known."""
+    held_out: HeldOut | None = None
+
+
+def of_dataset(images: ImageSet, model: Any, rows: int | None, setting: ImageSetting) -> ImageSubject:
+    """Held-out images, drawn at random."""
+    if (rows or 0) > MOST_IMAGES:
+        raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {rows:,}")
+    trained_here = model is None or (
+        isinstance(model, str) and not (names_a_file(model) or Path(model).is_dir())
+    )
+    network = (
+        default_network(images, model, setting.progress)
+        if trained_here
+        else _checked(model, images, setting.progress)
+    )
+    size = network.design.size
+
+    def drawn(photos: Sequence[Photo], count: int) -> tuple[list[Photo], np.ndarray]:
+        chosen = [
+            photos[place] for place in np.random.default_rng(setting.seed).permutation(len(photos))[:count]
+        ]
+        return chosen, as_images([photo.path for photo in chosen], network)
+
+    photos, pixels = drawn(images.held_out, rows or _usual_count(size))
+    case = setting.case(network, pixels, drawn(images.training, BACKGROUND_IMAGES)[1])
+    masks = [class_mask(photo, label, size) for photo, label in zip(photos, case.outputs, strict=True)]
+    held_out = HeldOut(*words_and_guesses(case, images.held_out))
+    scores = evaluate(network, images, progress=setting.progress)
+    labels = [(photo.path.name, photo.classes, photo.captions) for photo in images.training + images.held_out]
+    dataset = {
+        "name": images.name,
+        "target": "whether each explained class is present",
+        "training_rows": len(images.training),
+        "held_out_rows": len(images.held_out),
+        "hash": fingerprint(labels)[:16],
+        "notes": [
+            f"TENet's top 3 classes score {_beside(scores, 'task')}, "
+            f"and its top 10 words {_beside(scores, 'explanation')}.",
+            f"{sum(mask.any() for mask in masks)} of the explained images hold the explained class.",
+        ],
+    }
+    black_box = {
+        "name": f"TENet ({network.design.backbone})",
+        **held_out.accuracy(case).named("test_score"),
+        "trained_here": trained_here,
+        "tenet": scores,
+    }
+    return ImageSubject(
+        case,
+        dataset,
+        black_box,
+        ids=[photo.path.name for photo in photos],
+        pictures=[photo.path for photo in photos],
+        actual=[
+            ", ".join(images.classes[label] for label in photo.classes) or "no object" for photo in photos
+        ],
+        masks=masks,
+        held_out=held_out,
+    )
+
+
+def of_own(model: Any, X: Any, y: Any, rows: int | None, setting: ImageSetting) -> ImageSubject:
+    """The first of the user's images. `y`, if given, holds each one's class."""
+    model, given = as_model(model), listed_images(X)
+    if y is not None and np.shape(y) != (len(given),):
+        raise XaikitError(f"y must hold one label for each of the {len(given)} images")
+    behind = as_images(given[:BACKGROUND_IMAGES], model)
+    count = min(rows or _usual_count(max(behind.shape[2:])), len(given))
+    case = setting.case(model, as_images(given[:count], model), behind)
+    scored: dict[str, Any] = {"test_score": None, "test_score_interval": None}
+    labels = (
+        None if y is None else np.array(respelled(np.asarray(y).tolist(), case.model.classes), dtype=object)
+    )
+    if labels is not None and case.model.classes:
+        starts = range(0, len(given), BACKGROUND_IMAGES)
+        guesses = [case.model.predict(as_images(given[i : i + BACKGROUND_IMAGES], model)) for i in starts]
+        scored = performance.score(labels, np.concatenate(guesses), "classification").named("test_score")
+    are_files = isinstance(given[0], str | Path)
+    digest = sha256(case.rows.tobytes()).hexdigest()[:16]
+    return ImageSubject(
+        case,
+        {
+            "name": "your images",
+            "target": "the class",
+            "training_rows": 0,
+            "held_out_rows": len(given),
+            "hash": digest,
+            "notes": [],
+        },
+        {"name": case.model.name, **scored, "trained_here": False},
+        ids=[Path(given[row]).name if are_files else f"image {row}" for row in range(count)],
+        pictures=given[:count] if are_files else [_as_picture(image) for image in case.rows],
+        actual=[None] * count if labels is None else [str(label) for label in labels[:count]],
+        masks=[np.zeros(case.rows.shape[2:], dtype=bool)] * count,
+    )
+
+
+def _usual_count(size: int) -> int:
+    return MANY_IMAGES if size <= SMALL_SIZE else FEW_IMAGES
+
+
+def _checked(model: Any, images: ImageSet, progress: Progress) -> TENet:
+    if not isinstance(network := as_model(model), TENet):
+        raise XaikitError(f"on {images.name} the model must be a TENet, its checkpoint or a backbone's name")
+    images.provide(progress)
+    if network.design.classes != images.classes:
+        raise XaikitError(f"the model was trained on other classes than those of {images.name}")
+    return network
+
+
+def words_and_guesses(case: Case, photos: Sequence[Photo]) -> tuple[Table, np.ndarray]:
+    """For up to a few thousand photos: the words with the true classes, and the classes predicted."""
+    assert isinstance(case.model, ImageModel)
+    store, count = FeatureStore(case.model.source, photos), len(case.model.classes)
+    store.fill(chunks := chunks_of(len(photos), WORD_TABLE_CHUNKS), progress=case.progress)
+    outputs = np.vstack([logits.sigmoid().numpy() for _, logits in logits_of(store, chunks)])
+    chosen = [photos[position] for chunk in chunks for position in chunk]
+    truth = Labels(chosen, count, ()).of(range(len(chosen))).numpy() > 0
+    return word_table(case.model, outputs, truth), outputs[:, :count] > 0.5
+
+
+def _beside(scores: Mapping[str, Any], part: str) -> str:
+    commonest, best = scores["most_frequent"][part], scores["best_possible"][part]
+    return f"{scores[part]:.3f} (always the commonest: {commonest:.3f}; best possible: {best:.3f})"
+
+
+def _as_picture(image: np.ndarray) -> Image.Image:
+    """Stretched to fill the range, because how the image was normalised is not known."""
+    planes = np.moveaxis(image, 0, 2) if len(image) == 3 else image.mean(axis=0)
+    return Image.fromarray((255 * (planes - planes.min()) / (np.ptp(planes) or 1)).astype(np.uint8))

@@ -1,0 +1,1 @@
+"""From a user's model, whichever library made it, to a `BlackBox`."""

@@ -1,0 +1,1 @@
+"""Trees, linear models and small networks, read into compiled loops."""

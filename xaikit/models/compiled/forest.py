@@ -1,0 +1,167 @@
+"""Tree ensembles as flat arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from xaikit.models.black_box import ROUNDING
+from xaikit.models.compiled import kernels
+from xaikit.models.compiled.links import Link, explained_output, link_for
+from xaikit.models.routes import Route
+
+
+class Trees(NamedTuple):
+    """All the nodes of all the trees. A value at most the threshold goes left; a leaf has left < 0."""
+
+    root: np.ndarray
+    score_of: np.ndarray
+    """For each node, the score that its tree adds to: boosting grows trees for each class."""
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    gap_goes_left: np.ndarray
+    value: np.ndarray
+    """(nodes, outputs) where the trees hold probabilities; else (nodes, 1)."""
+    depth: int
+
+
+class Nodes(NamedTuple):
+    """One tree, whose root comes first. The arrays are those of `Trees`."""
+
+    left: np.ndarray
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    gap_goes_left: np.ndarray
+    value: np.ndarray
+    score: int = 0
+    sets: Mapping[int, frozenset[int]] = {}
+    """For each node that splits on categories, the codes that go right."""
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: Trees
+    bias: np.ndarray
+    link: Link
+    precision: type[np.floating]
+    """The library rounds inputs to this before it compares them, which decides values on a threshold."""
+    sets: tuple[tuple[int, frozenset[int]], ...] = ()
+    """Each is an input and some of its codes. If there are any, the trees take `with_memberships`."""
+    tolerance: float = ROUNDING
+
+    @classmethod
+    def of(
+        cls,
+        members: Sequence[Nodes],
+        bias: np.ndarray,
+        link: Link,
+        precision: type[np.floating],
+        tolerance: float = ROUNDING,
+    ) -> "Forest":
+        def column(name: str, dtype: type) -> np.ndarray:
+            return np.concatenate([getattr(member, name) for member in members]).astype(dtype, copy=False)
+
+        sizes = np.array([len(member.left) for member in members])
+        root = np.cumsum(sizes) - sizes
+        shift = np.repeat(root, sizes).astype(np.int32)
+        left, right = column("left", np.int32), column("right", np.int32) + shift
+        left = np.where(left < 0, left, left + shift)
+        feature, threshold = column("feature", np.int32) * (left >= 0), column("threshold", np.float64)
+        # A split on categories becomes one on a flag, and the flags come before the other inputs.
+        sets: dict[tuple[int, frozenset[int]], int] = {}
+        flags = {
+            first + node: sets.setdefault((int(member.feature[node]), codes), len(sets))
+            for first, member in zip(root, members, strict=True)
+            for node, codes in member.sets.items()
+            if member.left[node] >= 0
+        }
+        feature += len(sets)
+        feature[list(flags)], threshold[list(flags)] = list(flags.values()), 0.5
+        level, depth = root, 0
+        while len(level := level[left[level] >= 0]):
+            level, depth = np.append(left[level], right[level]), depth + 1
+        score_of = np.repeat([member.score for member in members], sizes).astype(np.int32)
+        gaps, values = column("gap_goes_left", np.bool_), column("value", np.float64)
+        trees = Trees(root, score_of, left, right, feature, threshold, gaps, values, depth)
+        return cls(trees, bias.astype(float), link, precision, tuple(sets), tolerance)
+
+    def with_memberships(self, inputs: np.ndarray) -> np.ndarray:
+        """The inputs, after a flag for each of `sets`. A gap stays a gap."""
+        flags = [np.isin(inputs[:, j], list(codes)) + 0 * inputs[:, j] for j, codes in self.sets]
+        return np.column_stack([*flags, inputs])
+
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(values.astype(self.precision), dtype=float)
+
+    def walk(
+        self,
+        kept: np.ndarray,
+        removed: np.ndarray,
+        route: Route,
+        outputs: np.ndarray,
+        origins: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """`origins` gives the feature that each input comes from, where they are not the same."""
+        origins = np.arange(removed.shape[1]) if origins is None else origins
+        bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
+        # Looked up here, so that an output which the trees lack raises, as the kernel would not.
+        columns = np.arange(self.trees.value.shape[1])[outputs * (self.link == "identity")]
+        ends = self.rounded(kept), self.rounded(removed)
+        scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
+        kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
+        scores += self.bias[:, None, None]
+        return scores[:, 0] if self.link == "identity" else explained_output(scores, self.link, outputs)
+
+
+def from_averaged(model: Any) -> Forest:
+    """A decision tree, a random forest or extra trees."""
+    trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
+    return Forest.of(
+        [_sklearn_nodes(tree, 1 / len(trees)) for tree in trees], np.zeros(1), "identity", np.float32
+    )
+
+
+def from_gradient_boosting(model: Any) -> Forest:
+    members = [
+        _sklearn_nodes(member.tree_, model.learning_rate, score)
+        for trees in model.estimators_
+        for score, member in enumerate(trees)
+    ]
+    bias = model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
+    return Forest.of(members, bias, link_for(len(getattr(model, "classes_", ()))), np.float32)
+
+
+def from_histogram_boosting(model: Any) -> Forest:
+    members = [
+        _histogram_nodes(tree, score) for trees in model._predictors for score, tree in enumerate(trees)
+    ]
+    link = link_for(len(getattr(model, "classes_", ())))
+    return Forest.of(members, model._baseline_prediction.ravel(), link, np.float64)
+
+
+def _sklearn_nodes(tree: Any, weight: float, score: int = 0) -> Nodes:
+    sides = tree.children_left, tree.children_right
+    return Nodes(
+        *sides, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0] * weight, score
+    )
+
+
+def _histogram_nodes(tree: Any, score: int) -> Nodes:
+    nodes = tree.nodes
+    left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
+    splits = nodes["feature_idx"], nodes["num_threshold"], nodes["missing_go_to_left"]
+    # It lists the categories that go left, as bits.
+    sets = {
+        node: frozenset(range(256)) - codes_in(tree.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+        for node in np.flatnonzero(nodes["is_categorical"]).tolist()
+    }
+    return Nodes(left, nodes["right"], *splits, nodes["value"][:, None], score, sets)
+
+
+def codes_in(words: np.ndarray) -> frozenset[int]:
+    """The members of a set that is stored as bits, 32 to a word."""
+    return frozenset(np.flatnonzero((words[:, None] >> np.arange(32)) & 1).tolist())

@@ -1,0 +1,1 @@
+"""A black box on images, and the surrogate that spares calls of it."""

@@ -1,0 +1,119 @@
+"""Where a study's shares run: here, in joblib's processes, or on a Dask cluster."""
+
+import pickle
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
+from importlib import import_module
+from importlib.util import find_spec
+from queue import SimpleQueue
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from xaikit import __version__
+from xaikit.core.errors import XaikitError, describe
+from xaikit.core.progress import Progress
+from xaikit.core.threads import collect_garbage_seldom, cores
+from xaikit.pipeline.study.runs import Run, Share
+
+START_SECONDS = 2.0
+"""About what a new process needs for its imports."""
+IDLE_SECONDS = 10
+"""After this a process without work ends, so none outlives a killed study for long."""
+CONNECT_SECONDS = 10
+_DIED = "a worker died, most likely for lack of memory; try fewer jobs or fewer rows"
+
+
+def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progress) -> Iterator[list[Run]]:
+    """Starts in this process, and calls in others if enough is left for them."""
+    began = time.perf_counter()
+    for done, share in enumerate(shares, 1):
+        yield share.run(jobs, progress)
+        rest = shares[done:]
+        others = min(jobs or cores(), len(rest)) - 1
+        seconds_left = (time.perf_counter() - began) / done * len(rest)
+        if others > 0 and seconds_left > 2 * START_SECONDS and _can_travel(share):
+            yield from _beside_processes(rest, others, progress)
+            return
+
+
+def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Run]]:
+    """`scheduler` is an address or a client. Dask itself runs again what a lost worker held."""
+    if find_spec("distributed") is None:
+        raise XaikitError('a scheduler needs Dask; in xaikit\'s source folder, run: pip install ".[dask]"')
+    from distributed import Client, KilledWorker, as_completed
+
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(client, Client):
+            try:
+                client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
+            except (OSError, ValueError, TypeError) as error:
+                raise XaikitError(f"no Dask scheduler answers at {scheduler}: {describe(error)}") from error
+        # Not through joblib's backend, which scatters arguments: those are lost with their worker.
+        futures = client.map(_run_remotely, shares, version=__version__, pure=False)
+        stack.callback(client.cancel, futures)
+        try:
+            yield from (future.result() for future in as_completed(futures, loop=client.loop))
+        except KilledWorker as error:
+            raise XaikitError(f"{_DIED}, and check that each has xaikit and its plugins") from error
+
+
+def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -> Iterator[list[Run]]:
+    """This process works on while the others start, which `joblib.Parallel` would not let it."""
+    waiting, finished = deque(shares), SimpleQueue[Future]()
+    pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_start_up)
+
+    def hand_over(_: Future) -> None:
+        if (share := _next(waiting)) is None:
+            return
+        try:
+            future = pool.submit(share.run)
+        except RuntimeError as error:  # the pool is broken, and the loop below must hear of it
+            (future := Future()).set_exception(error)
+            finished.put(future)
+        else:
+            future.add_done_callback(finished.put)
+            future.add_done_callback(hand_over)
+
+    try:
+        for _ in range(count):
+            pool.submit(int).add_done_callback(hand_over)  # done once a process is ready
+        for _ in shares:
+            share = _next(waiting) if finished.empty() else None
+            yield finished.get().result() if share is None else share.run(1, progress)
+    except BrokenProcessPool as error:
+        raise XaikitError(_DIED) from error
+    finally:
+        waiting.clear()
+        pool.shutdown(kill_workers=True)
+
+
+def _next(waiting: deque[Share]) -> Share | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+def _start_up() -> None:
+    collect_garbage_seldom()
+    import_module("xaikit.models.stock")
+
+
+def _run_remotely(share: Share, version: str) -> list[Run]:
+    if version != __version__:
+        raise XaikitError(f"a worker has xaikit {__version__}, and this machine {version}; install the same")
+    return share.run()
+
+
+def _can_travel(share: Share) -> bool:
+    try:
+        pickle.dumps(share.explainers)
+    except Exception:  # a user's explainer may fail to pickle in any way
+        return False
+    return True

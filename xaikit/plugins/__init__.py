@@ -1,0 +1,1 @@
+"""The hooks, the registry that they fill, and what ships with xaikit."""

@@ -1,0 +1,60 @@
+"""What ships with xaikit, registered through the same hooks as any other plugin."""
+
+from xaikit.plugins.hookspecs import Entry, hookimpl
+
+
+@hookimpl
+def xaikit_explainers() -> list[Entry]:
+    return [
+        Entry("lime", "LIME: a weighted linear fit around each row", "xaikit.explainers.lime:Lime"),
+        Entry("shap", "Shapley values: exact where possible, else sampled", "xaikit.explainers.shap:Shap"),
+        Entry("shap-kernel", "KernelSHAP from the shap library", "xaikit.explainers.shap_kernel:KernelShap"),
+        Entry("ge", "a white box found by grammatical evolution (MD-XAI)", "xaikit.explainers.ge:Evolution"),
+        Entry("saliency", "Captum: the output's gradient", "xaikit.explainers.neural.saliency:Saliency"),
+        Entry(
+            "integrated-gradients",
+            "Captum: gradients along a path from the background",
+            "xaikit.explainers.neural.integrated_gradients:IntegratedGradients",
+        ),
+        Entry("gradcam", "Captum: Grad-CAM, for images", "xaikit.explainers.neural.gradcam:GradCam"),
+        Entry("tenet", "TENet's words, with a map for each", "xaikit.explainers.neural.tenet:TenetWords"),
+    ]
+
+
+@hookimpl
+def xaikit_datasets() -> list[Entry]:
+    return [
+        Entry("quadratic", "a, b, c and the number of real roots", "xaikit.data.tables.quadratic:roots"),
+        Entry(
+            "quadratic-d", "the same, with the discriminant d", "xaikit.data.tables.quadratic:roots_with_d"
+        ),
+        Entry("iris", "Fisher's 150 irises of three species", "xaikit.data.tables.iris:iris"),
+        Entry(
+            "coco", "COCO 2017's photographs: --data-dir, or a 20 GB download", "xaikit.data.images.coco:coco"
+        ),
+        Entry("shapes", "generated images with masks and captions", "xaikit.data.images.shapes:shapes"),
+    ]
+
+
+@hookimpl
+def xaikit_models() -> list[Entry]:
+    return [
+        Entry("random-forest", "100 trees (the default)", "xaikit.models.stock:random_forest"),
+        Entry("linear", "logistic or ridge regression", "xaikit.models.stock:linear"),
+        Entry("tree", "one decision tree", "xaikit.models.stock:tree"),
+        Entry("boosting", "histogram gradient boosting", "xaikit.models.stock:boosting"),
+        Entry("mlp", "a neural network with one hidden layer", "xaikit.models.stock:mlp"),
+    ]
+
+
+@hookimpl
+def xaikit_metrics() -> list[Entry]:
+    summaries = {
+        "feature_agreement": "the share of the top k features that both explainers name",
+        "rank_agreement": "the share of the top k places that both give to the same feature",
+        "sign_agreement": "the share of the top k features that both name, with the same sign",
+        "signed_rank_agreement": "the share of the top k places with the same feature and sign",
+        "rank_correlation": "Spearman's correlation between the two orders of importance",
+        "pairwise_rank_agreement": "the share of feature pairs that both put in the same order",
+    }
+    return [Entry(name, text, f"xaikit.metrics.agreement:{name}") for name, text in summaries.items()]

@@ -1,0 +1,1 @@
+"""From a rough formula to a finished one: constants, thresholds and description length."""

@@ -1,0 +1,1 @@
+"""Grammars and knowledge files, which say what the search may build."""

@@ -1,0 +1,1 @@
+"""Putting questions to the SMT solver."""

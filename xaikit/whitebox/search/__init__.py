@@ -1,0 +1,1 @@
+"""Grammatical evolution, from a table to candidate models."""

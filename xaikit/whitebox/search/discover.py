@@ -1,0 +1,152 @@
+"""`discover`: from a table to a white box."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from xaikit.core.errors import XaikitError
+from xaikit.core.progress import Progress, silent
+from xaikit.core.threads import one_blas_thread
+from xaikit.whitebox.fitting.misfit import CLOSE
+from xaikit.whitebox.grammar.bnf import load_grammar
+from xaikit.whitebox.grammar.knowledge import Knowledge, load_knowledge
+from xaikit.whitebox.grammar.language import bind
+from xaikit.whitebox.model import WhiteBox
+from xaikit.whitebox.search import laws, rules
+from xaikit.whitebox.search.choosing import FrontModel, assemble, choose, constant, on_all_rows, pareto_front
+from xaikit.whitebox.search.island import load_kernels
+from xaikit.whitebox.search.problem import Problem, Task, pose
+from xaikit.whitebox.search.state import Candidate, OutOfTime, Search
+from xaikit.whitebox.search.sums import SumSearch
+
+JUDGING_ROWS = 4000
+_SEEN_SHARE = 0.8
+_MOST_TURNS = 3
+_LONG_PRICE = 75  # nats
+_STAGE = "Evolving a white box"
+
+
+@dataclass(frozen=True, eq=False)
+class Discovery:
+    model: WhiteBox
+    is_exact: bool
+    """Whether the model is a law that holds to rounding on every row that it was judged on."""
+    seconds: float
+    """Without compiling."""
+    stopped: str | None
+    """If the search was cut short, by "time" or "interrupt", the model is the best so far."""
+    _problem: Problem = field(repr=False)
+    _candidates: tuple[Candidate, ...] = field(repr=False)
+
+    @cached_property
+    def front(self) -> tuple[FrontModel, ...]:
+        """The models found that no smaller one equals on these rows, the smallest first."""
+        return pareto_front(self._candidates, self.model, self._problem)
+
+
+@np.errstate(all="ignore")  # most formulas overflow or divide by zero somewhere, and are judged for it
+def discover(
+    X: pd.DataFrame,
+    y: np.ndarray,
+    *,
+    task: Task,
+    target: str = "y",
+    seed: int = 0,
+    grammar: str | Path | None = None,
+    knowledge: str | Path | None = None,
+    time_limit: float | None = None,
+    jobs: int | None = None,
+    effort: float = 1.0,
+    progress: Progress = silent,
+) -> Discovery:
+    """Evolve a readable model of `y`: a law if there is one, and else rules or a short weighted sum.
+
+    The budget is a number of formulas, scaled by `effort`, so one seed gives one model for any `jobs`.
+    `time_limit`, in seconds, and Ctrl-C stop the search early and keep the best model so far.
+    """
+    if not 0 < effort < math.inf or not (time_limit is None or time_limit > 0):
+        raise XaikitError("the time limit and the effort must be above 0")
+    known = Knowledge() if knowledge is None else load_knowledge(knowledge, list(X.columns))
+    if any(miv.name == target for miv in known.mivs):
+        raise XaikitError(f"{knowledge}: the MIV {target!r} has the name of the target; rename it")
+    while target in X.columns:  # as when the default, y, is also a column
+        target += "_"
+    whole = replace(pose(X, y, task, known), target=target)
+    parsed = load_grammar(grammar or "default", whole.names)
+    language = bind(parsed, whole)
+    is_default = str(grammar or "default") == "default"
+    if not is_default and language.first_rule not in language.starts:
+        raise XaikitError(f"{grammar}: {language.first_rule} derives no finite expression from this table")
+    load_kernels(progress)
+    began = time.monotonic()
+    random = np.random.default_rng(seed % (1 << 64))
+    judging = whole.take(_judging_rows(whole, random))
+    seen = len(judging) if len(judging) < 40 else int(_SEEN_SHARE * len(judging))
+    stopped = None
+    deadline, jobs = began + (time_limit or math.inf), None if jobs is None or jobs < 1 else jobs
+    search = Search(judging, seen, language, is_default, random, jobs, deadline, effort, [constant(judging)])
+    try:
+        if language.leaves and np.ptp(judging.y) > 0:
+            with one_blas_thread():
+                _run(search, progress)
+    except (OutOfTime, KeyboardInterrupt) as stop:
+        stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
+    chosen = choose(search.found, judging)
+    if len(whole) > len(judging):
+        chosen = on_all_rows(chosen, search.found, whole)
+    model = assemble(chosen, whole)
+    progress(_STAGE, 1.0)
+    return Discovery(model, chosen.is_exact, time.monotonic() - began, stopped, whole, tuple(search.found))
+
+
+def _judging_rows(problem: Problem, random: np.random.Generator) -> np.ndarray:
+    """All rows, shuffled; from a large table a sample, in which rare classes have more than their share."""
+    order = random.permutation(len(problem))
+    if problem.classes and len(order) > JUDGING_ROWS:
+        rank_in_class = pd.Series(order).groupby(problem.y[order]).cumcount().to_numpy()
+        is_spare = rank_in_class >= JUDGING_ROWS // (8 * len(problem.classes))
+        return random.permutation(order[np.argsort(is_spare, kind="stable")[:JUDGING_ROWS]])
+    return order[:JUDGING_ROWS]
+
+
+def _run(search: Search, progress: Progress) -> None:
+    """A quick look for a law, then a weighted sum, then a longer look if a law seems near."""
+    kind = rules if search.problem.classes else laws
+    exact = rules.RuleSearch(search) if search.problem.classes else laws.LawSearch(search)
+    progress(_STAGE, 0.0)
+    exact.run(kind.FIRST_ERAS)
+    if search.is_solved():
+        return
+    progress(_STAGE, 0.3)
+    if not (search.problem.classes and search.language.is_logical):
+        SumSearch(search).run()
+    best = min((found for found in search.found if found.terms), key=Candidate.lenient_cost, default=None)
+    if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
+        exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
+    if search.problem.classes and _sum_is_far_ahead(search):
+        return
+    progress(_STAGE, 0.6)
+    exact.run(kind.LATER_ERAS[:1])
+    for turn in range(_MOST_TURNS):
+        if search.is_solved() or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
+            return
+        # Few wrong rows are no sign of a law where a sum does as well: the classes are merely easy to part.
+        if search.problem.classes and choose(search.found, search.problem).terms:
+            return
+        progress(_STAGE, 0.7 + 0.1 * turn)
+        exact.run(kind.LATER_ERAS if turn else kind.LATER_ERAS[1:])
+        # A long formula that fits closely is most likely an approximation of a law still to be found.
+        best = min(search.found, key=Candidate.cost)
+        if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
+            return
+
+
+def _sum_is_far_ahead(search: Search) -> bool:
+    """It wins at its full price, and no rules look like a law. For numbers, that rules no law out."""
+    best_rules = min((found for found in search.found if not found.terms), key=Candidate.cost)
+    return bool(min(search.found, key=Candidate.cost).terms) and not best_rules.is_lawlike

@@ -1,0 +1,164 @@
+"""A table and its target, checked, with the things that a formula can be built from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.whitebox.expression.algebra import rewritings
+from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.tree import Expression, Label, Name, apply, is_condition, size
+from xaikit.whitebox.grammar.knowledge import Knowledge
+from xaikit.whitebox.parts import ClassLabel, Miv
+
+Task = Literal["classification", "regression"]
+
+MAX_CLASSES = 100
+MAX_COLUMNS = 5_000
+MAX_LEVELS = 30  # of one column; the commonest are kept
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    table: pd.DataFrame
+    y: np.ndarray
+    """Numbers, or indices into `classes`."""
+    classes: tuple[ClassLabel, ...]
+    categorical: frozenset[str]
+    fills: dict[str, float]
+    known: tuple[Miv, ...]
+    variables: tuple[Expression, ...] = ()
+    positives: tuple[Expression, ...] = ()
+    flags: tuple[Expression, ...] = ()
+    target: str = "y"
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return (*self.table.columns, *(miv.name for miv in self.known))
+
+    @cached_property
+    def columns(self) -> Columns:
+        columns = Columns(self.table, self.fills)
+        for miv in self.known:
+            columns.define(miv.name, columns.of(miv.expression))
+        return columns
+
+    @property
+    def leaf_count(self) -> int:
+        return len(self.variables) + len(self.flags)
+
+    def is_positive(self, expression: Expression) -> bool:
+        """Whether it is negative on no row."""
+        return not (self.columns.of(expression) < 0).any()
+
+    def rewritings(self, expression: Expression) -> list[Expression]:
+        """Equal formulas, the shortest first. They are kept, because the search asks again and again."""
+        if expression not in self._rewritten:
+            self._rewritten[expression] = rewritings(expression, self.is_positive)
+        return self._rewritten[expression]
+
+    def shortest(self, expression: Expression) -> Expression:
+        """The expression simplified, unless that makes it longer."""
+        return (
+            expression if size(expression) < 3 else min(self.rewritings(expression)[0], expression, key=size)
+        )
+
+    @cached_property
+    def _rewritten(self) -> dict[Expression, list[Expression]]:
+        return {}
+
+    def take(self, rows: np.ndarray) -> "Problem":
+        return replace(self, table=self.table.take(rows), y=self.y[rows])
+
+
+def pose(X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge) -> Problem:
+    _check_shape(X, y)
+    classes, y = _encode(np.asarray(y), task)
+    categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iufMm")
+    raw = Columns(X, {})
+    fills = {name: typical(raw.numbers(name)) for name in X.columns if name not in categorical}
+    problem = Problem(X, y, classes, categorical, fills, knowledge.mivs)
+    offered: list[Expression] = [*map(Name, problem.names), *knowledge.pieces]
+    conditions = {Name(miv.name) for miv in knowledge.mivs if is_condition(miv.expression)}
+    variables: list[Expression] = []
+    flags: list[Expression] = []
+    for leaf in offered:
+        if isinstance(leaf, Name) and leaf.name in knowledge.exclude:
+            continue
+        if isinstance(leaf, Name) and leaf.name in X and problem.columns.missing(leaf.name).sum() >= 2:
+            flags.append(apply("missing", leaf))
+        if isinstance(leaf, Name) and leaf.name in categorical:
+            flags += _level_tests(leaf, problem.columns)
+        elif (values := problem.columns.of(leaf)).min() != values.max():
+            (flags if is_condition(leaf) or leaf in conditions else variables).append(leaf)
+    positives = [leaf for leaf in variables if _stays_clear_of_zero(problem.columns.of(leaf))]
+    return replace(problem, variables=tuple(variables), positives=tuple(positives), flags=tuple(flags))
+
+
+def _check_shape(X: pd.DataFrame, y: np.ndarray) -> None:
+    if np.ndim(y) != 1 or len(y) != len(X):
+        raise XaikitError(f"the target must hold one value for each of the {len(X)} rows, not {np.shape(y)}")
+    if len(X) == 0:
+        raise XaikitError("the table has no rows")
+    if X.shape[1] > MAX_COLUMNS:
+        raise XaikitError(
+            f"the table has {X.shape[1]:,} columns; a white box is sought in up to {MAX_COLUMNS:,}"
+        )
+    if not all(isinstance(name, str) for name in X.columns):
+        raise XaikitError("the names of the columns must be text")
+    if X.columns.has_duplicates:
+        raise XaikitError(f"two columns are named {X.columns[X.columns.duplicated()][0]!r}")
+
+
+def _encode(y: np.ndarray, task: Task) -> tuple[tuple[ClassLabel, ...], np.ndarray]:
+    if task not in ("classification", "regression"):
+        raise unknown_name("task", task, ("classification", "regression"))
+    if gaps := int(pd.isna(y).sum()):
+        raise XaikitError(f"the target has {gaps} gap(s); leave those rows out")
+    if task == "regression":
+        try:
+            numbers = y.astype(float)
+        except (TypeError, ValueError) as error:
+            raise XaikitError(f"the target of a regression must hold numbers: {error}") from error
+        if not (np.abs(numbers) < 1e100).all():
+            raise XaikitError("the target holds a number that is infinite or beyond 1e100")
+        return (), numbers
+    try:
+        codes, labels = pd.factorize(y, sort=True)
+        classes = tuple(sorted(label.item() if isinstance(label, np.generic) else label for label in labels))
+    except TypeError as error:
+        raise XaikitError("the classes must be all text or all numbers") from error
+    if not all(isinstance(label, ClassLabel) for label in classes):
+        raise XaikitError("the classes must be text, numbers or booleans")
+    if len(classes) > MAX_CLASSES:
+        raise XaikitError(f"the target has {len(classes):,} classes; a white box takes up to {MAX_CLASSES}")
+    return classes, codes.astype(np.int64)
+
+
+def typical(values: np.ndarray) -> float:
+    """The median of the finite values, rounded as far as it stays among the middle tenth of them."""
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return 0.0
+    places = [len(known) * percent // 100 for percent in (45, 50, 55)]
+    low, median, high = np.partition(known, places)[places].tolist()
+    return next(near for digits in range(1, 18) if low <= (near := float(f"{median:.{digits}g}")) <= high)
+
+
+def _level_tests(column: Name, columns: Columns) -> list[Expression]:
+    codes, levels = columns.levels(column.name)
+    counts = np.bincount(codes[codes >= 0], minlength=len(levels))
+    common = sorted(
+        np.flatnonzero((counts >= 2) & (counts < len(codes))), key=lambda k: (-counts[k], levels[k])
+    )
+    return [apply("==", column, Label(levels[code])) for code in common[:MAX_LEVELS]]
+
+
+def _stays_clear_of_zero(values: np.ndarray) -> bool:
+    return bool(values.min() > 0.01 * abs(typical(values)))

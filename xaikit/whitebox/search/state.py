@@ -1,0 +1,104 @@
+"""What every stage of one search shares: its rows, its randomness, its threads, its clock and its finds."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xaikit.core.threads import in_threads
+from xaikit.whitebox.expression.tree import Expression
+from xaikit.whitebox.grammar.language import Language
+from xaikit.whitebox.parts import Head
+from xaikit.whitebox.search.island import Island
+from xaikit.whitebox.search.problem import Problem
+
+
+class OutOfTime(Exception):
+    """The time limit has passed."""
+
+
+@dataclass(frozen=True)
+class Era:
+    """Fresh islands on fresh rows."""
+
+    rows: int
+    rounds: tuple[int, ...]
+    """The births of each island in each round."""
+    max_size: int = 25
+    """A low limit shuts out the long approximations that can hide a short law."""
+    divides: bool = False
+    """Whether to divide out the inputs that seem only to scale a numeric target."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    head: Head
+    nats: float
+    """Its misfit on the judging rows."""
+    price: float
+    lenient_price: float
+    """What it pays as a mere predictor."""
+    terms: tuple[Expression, ...] = ()
+    """Those of a weighted sum; empty for a law or rules."""
+    has_cuts: bool = True
+    """False if its thresholds are those that a user's grammar spells out."""
+    is_lawlike: bool = False
+    is_exact: bool = False
+    share: float = 1.0
+    """For a regression: its residuals' spread over the target's."""
+
+    def cost(self) -> float:
+        """What it costs as a claim to be the true law."""
+        return self.nats + self.price
+
+    def lenient_cost(self) -> float:
+        return self.nats + self.lenient_price
+
+
+@dataclass
+class Search:
+    problem: Problem
+    """The judging rows, shuffled. Evolution sees only the first `seen` of them."""
+    seen: int
+    language: Language
+    is_default: bool
+    """With a user's grammar, every form of model starts from its first rule, and no link is tried."""
+    random: np.random.Generator
+    jobs: int | None
+    deadline: float
+    effort: float
+    found: list[Candidate]
+    """The first is the constant."""
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """The value of each leaf on each judging row."""
+        return np.array([self.problem.columns.of(leaf) for leaf in self.language.leaves])
+
+    def is_solved(self) -> bool:
+        return min(self.found, key=Candidate.cost).is_exact
+
+    def start(self, rule: str) -> str | None:
+        """The rule to start from, unless it derives nothing from this table."""
+        rule = rule if self.is_default else self.language.first_rule
+        return rule if rule in self.language.starts else None
+
+    def seed(self) -> int:
+        return int(self.random.integers(1 << 62))
+
+    def draw(self, rows: np.ndarray, count: int, *, balanced: bool = False) -> np.ndarray:
+        """`balanced` goes halfway to giving each class as many rows."""
+        if len(rows) <= count:
+            return rows
+        y = self.problem.y[rows]
+        odds = np.bincount(y)[y] ** -0.5 if balanced else np.ones(len(y))
+        return self.random.choice(rows, count, replace=False, p=odds / odds.sum())
+
+    def evolve(self, islands: Iterable[Island], births: int) -> Iterator[Island]:
+        """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
+        for island in in_threads(lambda island: island.evolve(births * self.effort), islands, self.jobs):
+            yield island
+            if time.monotonic() > self.deadline:
+                raise OutOfTime
