@@ -10,7 +10,7 @@ import pytest
 from xaikit.cli import main
 from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox
-from xaikit.whitebox.export import code as export
+from xaikit.whitebox.export.code import to_python
 from xaikit.whitebox.grammar.bnf import load_grammar
 from xaikit.whitebox.grammar.knowledge import load_knowledge
 
@@ -62,7 +62,7 @@ def test_no_csv_cell_or_header_starts_a_formula(folder):
 def test_exported_code_predicts_as_the_model_does(folder):
     model, table = WhiteBox.load(folder / "discover"), pd.read_csv(folder / "table.csv")
     assert {TAG, 'a"b'} <= set(model.inputs)
-    exec(export.to_python(model), module := {})  # noqa: S102
+    exec(to_python(model), module := {})  # noqa: S102
     assert module["predict"](table).tolist() == model.predict(table).tolist()
 
 

@@ -14,13 +14,13 @@ from xaikit.core.interface import Explanation
 from xaikit.evaluation.faithfulness import Curves
 from xaikit.evaluation.ladder import Ladder
 from xaikit.whitebox import parts
-from xaikit.whitebox.expression import tree as expression
+from xaikit.whitebox.expression import tree
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.search.choosing import FrontModel
 
 _OF_WHITE_BOXES = [
     kind
-    for module in (expression, parts)
+    for module in (tree, parts)
     for kind in vars(module).values()
     if isinstance(kind, type) and is_dataclass(kind)
 ]

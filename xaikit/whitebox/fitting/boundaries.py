@@ -10,7 +10,7 @@ import numpy as np
 from xaikit.whitebox.expression.algebra import Algebra, Sum, added
 from xaikit.whitebox.expression.tree import Apply, Expression, apply, size, walk
 from xaikit.whitebox.fitting.calibration import numbers, with_numbers
-from xaikit.whitebox.fitting.description_length import price, roundings
+from xaikit.whitebox.fitting.description_length import description_length, roundings
 from xaikit.whitebox.fitting.linear import fit_linear
 from xaikit.whitebox.fitting.links import weighted_sum
 from xaikit.whitebox.fitting.thresholds import RuleList, bands, settled
@@ -47,7 +47,9 @@ def linear_boundary(terms: list[Expression], singled_out: int, problem: Problem)
     @cache
     def cost(kept: tuple[Expression, ...]) -> float:
         return (
-            bands(boundary(kept), problem).nats + price(kept, problem.leaf_count) + _WEIGHT_PRICE * len(kept)
+            bands(boundary(kept), problem).nats
+            + description_length(kept, problem.leaf_count)
+            + _WEIGHT_PRICE * len(kept)
         )
 
     best = tuple(term for term, own in values.items() if (np.abs(own) < 1e100).all() and np.ptp(own) > 0)

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from xaikit.whitebox.expression.tree import Apply, Expression, Number, is_condition, size, substitute, walk
-from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, number_price, price, roundings
+from xaikit.whitebox.fitting.description_length import (
+    EFFECTIVE_ROWS,
+    description_length,
+    number_length,
+    roundings,
+)
 from xaikit.whitebox.fitting.misfit import EXACT, Misfit, misfit, plain_misfit
 from xaikit.whitebox.fitting.thresholds import best_threshold, threshold_tests
 from xaikit.whitebox.search.problem import Problem
 
-_TERM_PRICE = 9.0  # about what a term saves when its weight becomes 0
-_FACTOR_PRICE = 2.5  # likewise when it becomes 1
+_TERM_LENGTH = 9.0  # about what a term saves when its weight becomes 0
+_FACTOR_LENGTH = 2.5  # likewise when it becomes 1
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ def round_jointly(values: np.ndarray, precision: np.ndarray, *, strict: bool) ->
 def _best_rounding(value: float, error: float, strict: bool) -> tuple[float, float]:
     def cost(rounded: float) -> float:
         saving = (
-            _TERM_PRICE if rounded == 0 else _FACTOR_PRICE if abs(rounded) == 1 else -number_price(rounded)
+            _TERM_LENGTH if rounded == 0 else _FACTOR_LENGTH if abs(rounded) == 1 else -number_length(rounded)
         )
         errors_away = min(abs(rounded - value) / (error + 1e-300), 1e100)
         return errors_away**2 / 2 - saving * (1.0 if strict else 0.01)
@@ -93,7 +98,9 @@ def _best_rounding(value: float, error: float, strict: bool) -> tuple[float, flo
 
 def _judged(expression: Expression, problem: Problem) -> Calibrated:
     miss = misfit(problem.y, problem.columns.of(expression))
-    cost = min(len(problem), EFFECTIVE_ROWS) * miss.nats + price([expression], problem.leaf_count)
+    cost = min(len(problem), EFFECTIVE_ROWS) * miss.nats + description_length(
+        [expression], problem.leaf_count
+    )
     return Calibrated(expression, miss, cost)
 
 

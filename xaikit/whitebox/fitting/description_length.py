@@ -1,4 +1,4 @@
-"""What a model costs to write down, in nats. A model is chosen for the least price plus misfit."""
+"""The description length of a model, in nats. The model with the least length plus misfit is chosen."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ EFFECTIVE_ROWS = 2000
 """Misfit counts as if a table had at most this many rows, so that size never buys a negligible gain."""
 
 LAW_LENIENCE = 0.8
-"""The share of its price that a law or a rule list pays when it competes with a weighted sum."""
+"""The share of its length that a law or a rule list pays when it competes with a weighted sum."""
 
 _DIGIT = math.log(10)
 _OPERATOR = 1.5
@@ -18,12 +18,12 @@ _BENDING = {"sqrt", "exp", "log", "sin", "cos", "tanh"}
 
 
 def _special() -> dict[float, tuple[Expression, float]]:
-    """Numbers that are better written as a fraction or with π, with their prices."""
+    """Numbers that are better written as a fraction or with π, with their description lengths."""
     pi = apply("pi")
     table: dict[float, tuple[Expression, float]] = {}
 
-    def add(value: float, spelling: Expression, price: float) -> None:
-        table.setdefault(float(f"{value:.13g}"), (spelling, price))
+    def add(value: float, spelling: Expression, length: float) -> None:
+        table.setdefault(float(f"{value:.13g}"), (spelling, length))
 
     def times(k: int, factor: Expression) -> Expression:
         return factor if k == 1 else apply("*", Number(k), factor)
@@ -36,10 +36,10 @@ def _special() -> dict[float, tuple[Expression, float]]:
         add(top * math.pi**2, times(top, apply("^", pi, Number(2))), 6.5 + extra)
         for bottom in (2, 3, 4, 6, 7, 8, 9, 12, 180):
             if math.gcd(top, bottom) == 1:
-                price = 3.5 + extra + math.log(bottom)
-                add(top * math.pi / bottom, apply("/", times(top, pi), Number(bottom)), price + 1.5)
+                length = 3.5 + extra + math.log(bottom)
+                add(top * math.pi / bottom, apply("/", times(top, pi), Number(bottom)), length + 1.5)
                 if bottom not in (2, 4, 8, 180):
-                    add(top / bottom, apply("/", Number(top), Number(bottom)), price - 1)
+                    add(top / bottom, apply("/", Number(top), Number(bottom)), length - 1)
     add(math.sqrt(2), apply("sqrt", Number(2)), 5.5)
     add(math.sqrt(3), apply("sqrt", Number(3)), 6.5)
     add(1 / math.sqrt(2 * math.pi), apply("/", Number(1), apply("sqrt", times(2, pi))), 6.5)
@@ -56,7 +56,7 @@ def spelling(value: float) -> Expression:
 
 
 @lru_cache(maxsize=4096)
-def number_price(value: float) -> float:
+def number_length(value: float) -> float:
     value = float(f"{abs(value):.13g}")
     if value in (0, 1):
         return 0.0
@@ -93,27 +93,27 @@ def simplest_between(low: float, high: float) -> float:
     return next((value for value in shortest if low < value < high), high)
 
 
-def name_price(leaves: int) -> float:
+def name_length(leaves: int) -> float:
     return math.log(2 * leaves + 2)
 
 
-def price(expressions: Iterable[Expression], leaves: int) -> float:
+def description_length(expressions: Iterable[Expression], leaves: int) -> float:
     """A part that occurs twice is paid for once, as it is when it has a name."""
     seen: set[Expression] = set()
 
     def of(node: Expression) -> float:
         match node:
             case Number(value):
-                return 1 + number_price(value)
+                return 1 + number_length(value)
             case Apply("pi"):
                 return 3.0
             case Apply("^", (base, Number(2))):
                 return _OPERATOR + of(base)
             case Apply(op, args) if not (op == "missing" or isinstance(args[-1], Label)):
                 if node in seen:
-                    return name_price(leaves)
+                    return name_length(leaves)
                 seen.add(node)
                 return _OPERATOR * (1 + (op in _BENDING)) + sum(map(of, args))
-        return name_price(leaves) * (1 if isinstance(node, Name) else 1.2)
+        return name_length(leaves) * (1 if isinstance(node, Name) else 1.2)
 
     return sum(map(of, expressions))

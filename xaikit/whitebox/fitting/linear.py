@@ -25,7 +25,7 @@ class LinearFit:
     residuals: np.ndarray
     variances: np.ndarray
     nats: float
-    """A row."""
+    """The misfit per row."""
 
     def basis(self, rows: np.ndarray) -> np.ndarray:
         """What the TERM kernel needs to score a new term against this fit on some rows."""

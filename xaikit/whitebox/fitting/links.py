@@ -12,11 +12,18 @@ import numpy as np
 
 from xaikit.whitebox.expression.algebra import ONE
 from xaikit.whitebox.expression.tree import Apply, Expression, Name, Number, apply, names, operands
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.search.island import Individual, make_sample
 from xaikit.whitebox.search.problem import Problem
 
-_POWERS = {at.SUM: 1, at.EXP_SUM: 0, at.INVERSE_SUM: -1, at.RATIO: 1, at.ROOT_SUM: 2, at.INVERSE_ROOT_SUM: -2}
+_POWERS = {
+    layout.SUM: 1,
+    layout.EXP_SUM: 0,
+    layout.INVERSE_SUM: -1,
+    layout.RATIO: 1,
+    layout.ROOT_SUM: 2,
+    layout.INVERSE_ROOT_SUM: -2,
+}
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,15 @@ class Quotient:
 
     def forms(self) -> list[int]:
         one_sign = np.mean(self.problem.y * self._scale > 0) > 0.8
-        return list(_POWERS) if one_sign else [at.SUM, at.INVERSE_SUM, at.RATIO, at.SUM, at.SUM]
+        return (
+            list(_POWERS)
+            if one_sign
+            else [layout.SUM, layout.INVERSE_SUM, layout.RATIO, layout.SUM, layout.SUM]
+        )
 
-    def sample(self, form: int, matrix: np.ndarray, rows: np.ndarray, *, relative: bool) -> at.Sample | None:
+    def sample(
+        self, form: int, matrix: np.ndarray, rows: np.ndarray, *, relative: bool
+    ) -> layout.Sample | None:
         """Weighted so that a loss is the log of the residual's share of the target's spread."""
         rows = rows[np.isfinite(self.problem.y[rows] / self._scale[rows])]
         whole, scale = self.problem.y[rows], self._scale[rows]
@@ -55,7 +68,7 @@ class Quotient:
     def formula(self, form: int, individual: Individual) -> Expression:
         """The formula for the whole target that an individual stands for."""
         expression, (intercept, *weights) = individual.expression, individual.weights
-        if form == at.RATIO:
+        if form == layout.RATIO:
             assert isinstance(expression, Apply)
             above, below = (operands(side, "+", "-") for side in expression.args)
             top = self._sum([ONE, *above], [intercept, *weights])

@@ -9,9 +9,9 @@ import numpy as np
 from xaikit.whitebox.expression.tree import Apply, Expression, Number, apply, substitute, walk
 from xaikit.whitebox.fitting.description_length import (
     EFFECTIVE_ROWS,
+    description_length,
     digit_count,
-    number_price,
-    price,
+    number_length,
     simplest_between,
 )
 from xaikit.whitebox.kernels.cutting import best_bands
@@ -26,11 +26,11 @@ class RuleList:
     head: Rules
     wrong: int
     nats: float
-    price: float
+    length: float
 
     @property
     def cost(self) -> float:
-        return self.nats + self.price
+        return self.nats + self.length
 
 
 def rule_list(conditions: Sequence[Expression], problem: Problem) -> RuleList:
@@ -52,7 +52,7 @@ def rule_list(conditions: Sequence[Expression], problem: Problem) -> RuleList:
     chances = smoothed / smoothed.sum(axis=1, keepdims=True)
     nats = -float(counts[counts > 0] @ np.log(chances[counts > 0])) * min(1, EFFECTIVE_ROWS / len(problem))
     rules = map(Rule, [*conditions, None], outcomes.tolist(), map(tuple, chances.tolist()))
-    cost = price(conditions, problem.leaf_count) + len(conditions) * math.log(2 * classes)
+    cost = description_length(conditions, problem.leaf_count) + len(conditions) * math.log(2 * classes)
     return RuleList(Rules(tuple(rules)), wrong, nats, cost)
 
 
@@ -68,13 +68,13 @@ def bands(formula: Expression, problem: Problem) -> RuleList:
     lows, highs = ordered[is_new], ordered[np.append(is_new[1:], True)]
     cells = (np.cumsum(is_new) - 1) * classes + problem.y[order]
     counts = np.bincount(cells, minlength=len(lows) * classes).reshape(-1, classes)
-    band, cut_price = np.zeros(len(lows), np.int64), min(1.9, len(problem) / 12) + len(problem) / 200
+    band, cut_cost = np.zeros(len(lows), np.int64), min(1.9, len(problem) / 12) + len(problem) / 200
     while True:
-        best_bands(counts, cut_price, np.empty(counts.shape), band)
+        best_bands(counts, cut_cost, np.empty(counts.shape), band)
         ends = np.flatnonzero(np.diff(band))
         if len(ends) < max(MAX_RULES, classes):
             break
-        cut_price *= 2
+        cut_cost *= 2
     firsts, lasts = np.append(0, ends + 1), np.append(ends, len(lows) - 1)
     is_point = (firsts == lasts) & (lows[firsts] == highs[lasts]) & (counts[firsts].sum(axis=1) > 1)
     is_point[[0, -1]] = False
@@ -122,7 +122,7 @@ def _moved(test: Apply, rules: RuleList, problem: Problem) -> Expression:
 
 
 def best_threshold(test: Apply, gains: np.ndarray, problem: Problem) -> Expression:
-    """The test with the threshold that gains most for its price. A row gains if the test holds on it."""
+    """The test with the threshold that gains most for its length. A row gains if the test holds on it."""
     is_upper = test.op in ("<", "<=")
     values = problem.columns.of(test.args[0])
     decided = np.flatnonzero((gains != 0) & np.isfinite(gains) & np.isfinite(values))
@@ -135,7 +135,7 @@ def best_threshold(test: Apply, gains: np.ndarray, problem: Problem) -> Expressi
     lost = (gained.max() - gained) * min(1, EFFECTIVE_ROWS / len(problem))
     near = np.argsort(lost, kind="stable")[:40]
     edges = [(_edge(ordered[gaps[i]], ordered[gaps[i] + 1]), lost[i]) for i in near[lost[near] < 7]]
-    (op, edge), _ = min(edges, key=lambda option: number_price(option[0][1]) + option[1])
+    (op, edge), _ = min(edges, key=lambda option: number_length(option[0][1]) + option[1])
     if not is_upper:
         op = ">=" if op == "<" and edge in values else ">"
     return apply(op, test.args[0], Number(edge))

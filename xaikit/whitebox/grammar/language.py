@@ -19,14 +19,37 @@ from xaikit.whitebox.expression.tree import (
     walk,
 )
 from xaikit.whitebox.grammar.bnf import Choice, Grammar, is_hole, is_statistic
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.search.problem import Problem
 
 OPCODES = {
-    **{"neg": at.NEG, "sqrt": at.SQRT, "exp": at.EXP, "log": at.LOG, "sin": at.SIN, "cos": at.COS},
-    **{"tanh": at.TANH, "abs": at.ABS, "not": at.NOT, "+": at.ADD, "-": at.SUB, "*": at.MUL, "/": at.DIV},
-    **{"^": at.POW, "min": at.MIN, "max": at.MAX, "<": at.LT, "<=": at.LE, ">": at.GT, ">=": at.GE},
-    **{"==": at.EQ, "!=": at.NE, "and": at.AND, "or": at.OR},
+    **{
+        "neg": layout.NEG,
+        "sqrt": layout.SQRT,
+        "exp": layout.EXP,
+        "log": layout.LOG,
+        "sin": layout.SIN,
+        "cos": layout.COS,
+    },
+    **{
+        "tanh": layout.TANH,
+        "abs": layout.ABS,
+        "not": layout.NOT,
+        "+": layout.ADD,
+        "-": layout.SUB,
+        "*": layout.MUL,
+        "/": layout.DIV,
+    },
+    **{
+        "^": layout.POW,
+        "min": layout.MIN,
+        "max": layout.MAX,
+        "<": layout.LT,
+        "<=": layout.LE,
+        ">": layout.GT,
+        ">=": layout.GE,
+    },
+    **{"==": layout.EQ, "!=": layout.NE, "and": layout.AND, "or": layout.OR},
 }
 
 _Symbol = tuple[int, float | str]  # an operation with its column or value, or RULE with a rule's name
@@ -36,7 +59,7 @@ _Productions = dict[str, Counter[_Production]]  # with their weights
 
 @dataclass(frozen=True)
 class Language:
-    tables: at.Tables
+    tables: layout.Tables
     starts: dict[str, int]
     """The number of each rule that can derive something from this table."""
     leaves: tuple[Expression, ...]
@@ -52,7 +75,7 @@ def bind(grammar: Grammar, problem: Problem) -> Language:
     productions: _Productions = {
         rule: Counter((binder.leaf(e),) for e in own) for rule, own in offered.items()
     }
-    productions |= {"<const>": Counter([((at.CONST, 0.0),)]), "<cut>": Counter([((at.CUT, 0.0),)])}
+    productions |= {"<const>": Counter([((layout.CONST, 0.0),)]), "<cut>": Counter([((layout.CUT, 0.0),)])}
     for rule, choices in grammar.rules.items():
         productions[rule] = Counter()
         for choice in choices:
@@ -62,10 +85,10 @@ def bind(grammar: Grammar, problem: Problem) -> Language:
     by_rule = [_shallowest_first(productions[rule], depths) for rule in starts]
     flat = [production for choices in by_rule for _, production in choices]
     symbols = [symbol for production in flat for symbol in production]
-    tables = at.Tables(
+    tables = layout.Tables(
         first_production=np.cumsum([0, *map(len, by_rule)]),
         first_symbol=np.cumsum([0, *map(len, flat)]),
-        children=np.array([[op for op, _ in production].count(at.RULE) for production in flat]),
+        children=np.array([[op for op, _ in production].count(layout.RULE) for production in flat]),
         depth=np.array([depth for choices in by_rule for depth, _ in choices]),
         symbol=np.array([op for op, _ in symbols]),
         argument=np.array([starts[a] if isinstance(a, str) else a for _, a in symbols], dtype=float),
@@ -80,7 +103,7 @@ class _Binder:
         self._grammar, self._problem = grammar, problem
 
     def leaf(self, expression: Expression) -> _Symbol:
-        return at.COLUMN, self.leaves.setdefault(expression, len(self.leaves))
+        return layout.COLUMN, self.leaves.setdefault(expression, len(self.leaves))
 
     def productions(self, choice: Choice) -> list[_Production]:
         try:
@@ -110,20 +133,20 @@ class _Binder:
     def _postfix(self, node: Expression) -> Iterator[_Symbol]:
         match node:
             case Name(name) if is_hole(node):
-                yield at.RULE, name
+                yield layout.RULE, name
             case Number(value):
-                yield at.LITERAL, value
+                yield layout.LITERAL, value
             case Apply("pi"):
-                yield at.LITERAL, math.pi
+                yield layout.LITERAL, math.pi
             case Name(name) | Apply("missing", (Name(name),)) | Apply(_, (Name(name), Label())):
                 self._check(name, numeric=isinstance(node, Name))
                 yield self.leaf(node)
             case Apply(op, (Name(name),)) if is_statistic(node):
                 self._check(name, numeric=True)
-                yield at.LITERAL, _statistic(op, self._problem.columns.numbers(name))
+                yield layout.LITERAL, _statistic(op, self._problem.columns.numbers(name))
             case Apply("^", (base, Number(2))):
                 yield from self._postfix(base)
-                yield at.SQUARE, 0.0
+                yield layout.SQUARE, 0.0
             case Apply(op, args):
                 for arg in args:
                     yield from self._postfix(arg)

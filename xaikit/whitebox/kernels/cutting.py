@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.kernels.compiling import entry, kernel
 from xaikit.whitebox.kernels.layout import Program, Sample, Scratch
 from xaikit.whitebox.kernels.running import copy, run, subtree_start
@@ -53,7 +53,7 @@ def score_bands(program: Program, steps: int, genome: np.ndarray, sample: Sample
     if length < 0.8 * rows:
         return math.inf
     _sort(work.keys, length, work.counts)
-    # right[k]: the most rows right so far, less the price of the cuts, if the current band has class k.
+    # right[k]: the most rows right so far, less the cost of the cuts, if the current band has class k.
     # Cuts are charged lazily, when a class is next met.
     right = work.counts[0]
     for k in range(sample.class_count):
@@ -79,7 +79,7 @@ def score_split(program: Program, steps: int, genome: np.ndarray, sample: Sample
     """The entropy of the classes on the two sides of a condition, after moving each cut to its best."""
     cuts = total = 0
     for step in range(steps - 1):
-        if program.op[step] == at.CUT and at.LT <= program.op[step + 1] <= at.GE:
+        if program.op[step] == layout.CUT and layout.LT <= program.op[step + 1] <= layout.GE:
             work.spans[cuts, 0] = step
             cuts += 1
             total += genome[program.codon[step]]
@@ -112,12 +112,12 @@ def _move_cut(
 ) -> None:
     under, over, values = work.vectors[0], work.vectors[1], work.stack[0]
     keys, counts, n_log_n = work.keys[0], work.counts, sample.n_log_n
-    program.op[cut] = at.LITERAL
+    program.op[cut] = layout.LITERAL
     for side in range(2):
         program.argument[cut] = math.inf if side else -math.inf
         run(program, 0, steps, genome, sample.columns, work.stack)
         copy(values, work.vectors[side])
-    program.op[cut] = at.CUT
+    program.op[cut] = layout.CUT
     run(program, subtree_start(program, cut - 1), cut, genome, sample.columns, work.stack)
     length = 0
     for row in range(len(values)):  # only the rows that this cut decides
@@ -125,7 +125,7 @@ def _move_cut(
         length += under[row] != over[row]
     _sort(work.keys, length, counts)
     nats, best = _count_sides(under, sample, counts), math.inf
-    equal_is_below = program.op[cut + 1] == at.LE or program.op[cut + 1] == at.GT
+    equal_is_below = program.op[cut + 1] == layout.LE or program.op[cut + 1] == layout.GT
     for i in range(length - 1):
         row = keys[i] & _ROW
         old, k = int(under[row] != 0), sample.classes[row]
@@ -141,7 +141,7 @@ def _move_cut(
 
 
 @entry
-def best_bands(counts: np.ndarray, cut_price: float, right: np.ndarray, band: np.ndarray) -> None:
+def best_bands(counts: np.ndarray, cut_cost: float, right: np.ndarray, band: np.ndarray) -> None:
     """Give each distinct value the class of its band. `counts` and `right` are (values, classes)."""
     floor = 0.0
     for i in range(len(counts)):
@@ -150,7 +150,7 @@ def best_bands(counts: np.ndarray, cut_price: float, right: np.ndarray, band: np
             right[i, k] = counts[i, k] + (max(right[i - 1, k], floor) if i else 0.0)
             if right[i, k] > right[i, band[i]]:
                 band[i] = k
-        floor = right[i, band[i]] - cut_price
+        floor = right[i, band[i]] - cut_cost
     for i in range(len(counts) - 2, -1, -1):
-        if right[i, band[i + 1]] >= right[i, band[i]] - cut_price:
+        if right[i, band[i + 1]] >= right[i, band[i]] - cut_cost:
             band[i] = band[i + 1]

@@ -5,7 +5,7 @@ The codons of a subtree lie side by side, so cutting and grafting slices always 
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.kernels.compiling import kernel
 from xaikit.whitebox.kernels.layout import Program, Tables
 
@@ -47,13 +47,15 @@ def map_genome(tables: Tables, start: int, genome: np.ndarray, program: Program)
         while waiting and rule < 0:
             waiting -= 1
             op, argument = tables.symbol[pending[waiting]], tables.argument[pending[waiting]]
-            if steps == at.MAX_STEPS or (op == at.RULE and used == at.MAX_CODONS):
+            if steps == layout.MAX_STEPS or (op == layout.RULE and used == layout.MAX_CODONS):
                 return 0
-            if op == at.RULE:
+            if op == layout.RULE:
                 rule = int(argument)
             else:
                 program.op[steps] = op
-                program.argument[steps] = genome[used - 1] * at.CONST_UNIT if op == at.CONST else argument
+                program.argument[steps] = (
+                    genome[used - 1] * layout.CONST_UNIT if op == layout.CONST else argument
+                )
                 program.codon[steps] = used - 1
                 steps += 1
     for codon in range(used - 1, -1, -1):
@@ -96,18 +98,18 @@ def grow(
         while tables.depth[first + choice] > least + max(spare, 0):
             choice = below(random, choices)
         low, high = tables.first_symbol[first + choice], tables.first_symbol[first + choice + 1]
-        if length == at.MAX_CODONS or waiting + 2 * (high - low) > len(stack):
+        if length == layout.MAX_CODONS or waiting + 2 * (high - low) > len(stack):
             return 0, -1
-        if tables.symbol[low] == at.CONST:
-            choice = int((below(random, 12) + 1) / (4.0 if below(random, 2) else 1.0) / at.CONST_UNIT)
+        if tables.symbol[low] == layout.CONST:
+            choice = int((below(random, 12) + 1) / (4.0 if below(random, 2) else 1.0) / layout.CONST_UNIT)
             choice = -choice if below(random, 3) == 0 else choice
-        elif tables.symbol[low] == at.CUT:
+        elif tables.symbol[low] == layout.CUT:
             choice = below(random, 1 << 30)
         graft[length] = choice
         length += 1
         candidates, chosen = 0, 0
         for symbol in range(high - 1, low - 1, -1):
-            if tables.symbol[symbol] == at.RULE:
+            if tables.symbol[symbol] == layout.RULE:
                 child = int(tables.argument[symbol])
                 stack[waiting] = child
                 stack[waiting + 1] = least + spare - 1 - tables.depth[tables.first_production[child]]
@@ -128,7 +130,7 @@ def joining_choice(tables: Tables, rule: int, random: np.ndarray) -> int:
         choice = below(random, tables.first_production[rule + 1] - first)
         own = 0
         for symbol in range(tables.first_symbol[first + choice], tables.first_symbol[first + choice + 1]):
-            own += tables.symbol[symbol] == at.RULE and tables.argument[symbol] == rule
+            own += tables.symbol[symbol] == layout.RULE and tables.argument[symbol] == rule
         if own == 2 and tables.children[first + choice] == 2:
             return choice
     return -1
@@ -137,7 +139,7 @@ def joining_choice(tables: Tables, rule: int, random: np.ndarray) -> int:
 @kernel
 def append(child: np.ndarray, length: int, source: np.ndarray, low: int, high: int) -> int:
     """Copy a slice to the child's end. A length past the limit stays past it."""
-    if length + high - low <= at.MAX_CODONS:
+    if length + high - low <= layout.MAX_CODONS:
         for index in range(high - low):
             child[length + index] = source[low + index]
     return length + high - low
@@ -146,11 +148,11 @@ def append(child: np.ndarray, length: int, source: np.ndarray, low: int, high: i
 @kernel
 def find_rule(program: Program, rule: int, low: int, high: int, random: np.ndarray) -> int:
     """A random codon of the slice that expands the rule, or -1."""
-    found, chosen = 0, -1
+    matches, chosen = 0, -1
     for codon in range(low, high):
         if program.rule[codon] == rule:
-            found += 1
-            if below(random, found) == 0:
+            matches += 1
+            if below(random, matches) == 0:
                 chosen = codon
     return chosen
 
@@ -162,18 +164,20 @@ def fingerprint(program: Program, steps: int, genome: np.ndarray) -> np.uint64:
     top = 0
     for step in range(steps):
         op = program.op[step]
-        if op <= at.CUT:
-            detail = genome[program.codon[step]] if op == at.CUT else np.int64(program.argument[step] * 4096)
+        if op <= layout.CUT:
+            detail = (
+                genome[program.codon[step]] if op == layout.CUT else np.int64(program.argument[step] * 4096)
+            )
             stack[top] = mix(np.uint64(detail * 4 + op + 77))
             top += 1
-        elif op < at.ADD:
+        elif op < layout.ADD:
             stack[top - 1] = mix(np.uint64(stack[top - 1] + op))
         else:
             top -= 1
             left, right = stack[top - 1], stack[top]
-            if op == at.ADD:
+            if op == layout.ADD:
                 stack[top - 1] = left + right
-            elif op == at.MUL:
+            elif op == layout.MUL:
                 stack[top - 1] = (left | 1) * (right | 1)
             else:
                 stack[top - 1] = mix(np.uint64(left * 31 + right * 1021 + op))

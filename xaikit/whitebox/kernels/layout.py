@@ -78,5 +78,5 @@ class Population(NamedTuple):
     loss: np.ndarray  # (sizes, places), in nats a row; infinite where the place is empty
     members: np.ndarray  # the taken places, after their count
     seen: np.ndarray  # hashes of programs already scored
-    random: np.ndarray  # the generator's state, and the number of births so far
-    nursery: np.ndarray  # (2, MAX_CODONS): the child, and a graft
+    random: np.ndarray  # the generator's state, and the number of evaluations so far
+    offspring: np.ndarray  # (2, MAX_CODONS): the child, and a graft

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.kernels.compiling import kernel
 from xaikit.whitebox.kernels.layout import Program
 
@@ -18,15 +18,15 @@ def run(
     top = 0
     for step in range(low, high):
         op = program.op[step]
-        if op == at.COLUMN:
+        if op == layout.COLUMN:
             copy(columns[int(program.argument[step])], stack[top])
             top += 1
-        elif op <= at.CUT:
-            if op == at.CUT and top:  # a cut is the value that its left neighbour has on one row
+        elif op <= layout.CUT:
+            if op == layout.CUT and top:  # a cut is the value that its left neighbour has on one row
                 program.argument[step] = stack[top - 1, genome[program.codon[step]] % rows]
             fill(stack[top], program.argument[step])
             top += 1
-        elif op < at.ADD:
+        elif op < layout.ADD:
             _unary(op, stack[top - 1])
         else:
             top -= 1
@@ -35,54 +35,54 @@ def run(
 
 @kernel
 def _unary(op: int, x: np.ndarray) -> None:
-    if op == at.SQUARE:
+    if op == layout.SQUARE:
         for i in range(len(x)):
             x[i] *= x[i]
-    elif op == at.SQRT:
+    elif op == layout.SQRT:
         for i in range(len(x)):
             x[i] = math.sqrt(x[i])
-    elif op == at.EXP:
+    elif op == layout.EXP:
         for i in range(len(x)):
             x[i] = math.exp(x[i])
-    elif op == at.LOG:
+    elif op == layout.LOG:
         for i in range(len(x)):
             x[i] = math.log(x[i]) if x[i] > 0 else math.nan
-    elif op in (at.SIN, at.COS):
-        shift = math.pi / 2 if op == at.COS else 0.0
+    elif op in (layout.SIN, layout.COS):
+        shift = math.pi / 2 if op == layout.COS else 0.0
         for i in range(len(x)):
             x[i] = math.sin(x[i] + shift) if abs(x[i]) < 1e3 else math.nan
-    elif op == at.TANH:
+    elif op == layout.TANH:
         for i in range(len(x)):
             x[i] = math.tanh(x[i])
     else:
         for i in range(len(x)):
-            x[i] = -x[i] if op == at.NEG else abs(x[i]) if op == at.ABS else 1.0 * (x[i] == 0)
+            x[i] = -x[i] if op == layout.NEG else abs(x[i]) if op == layout.ABS else 1.0 * (x[i] == 0)
 
 
 @kernel
 def _binary(op: int, x: np.ndarray, y: np.ndarray) -> None:
-    if op <= at.SUB:
-        add_scaled(x, 1.0 if op == at.ADD else -1.0, y)
-    elif op == at.MUL:
+    if op <= layout.SUB:
+        add_scaled(x, 1.0 if op == layout.ADD else -1.0, y)
+    elif op == layout.MUL:
         for i in range(len(x)):
             x[i] *= y[i]
-    elif op == at.DIV:
+    elif op == layout.DIV:
         for i in range(len(x)):
             x[i] /= y[i]
-    elif op == at.POW:
+    elif op == layout.POW:
         for i in range(len(x)):
             x[i] = x[i] ** y[i]
-    elif op <= at.MAX:
+    elif op <= layout.MAX:
         for i in range(len(x)):
-            x[i] = y[i] if (y[i] < x[i]) == (op == at.MIN) and x[i] == x[i] else x[i]
-    elif op <= at.NE:
-        less = op in (at.LT, at.LE, at.NE)
-        equal = op in (at.LE, at.GE, at.EQ)
-        more = op in (at.GT, at.GE, at.NE)
+            x[i] = y[i] if (y[i] < x[i]) == (op == layout.MIN) and x[i] == x[i] else x[i]
+    elif op <= layout.NE:
+        less = op in (layout.LT, layout.LE, layout.NE)
+        equal = op in (layout.LE, layout.GE, layout.EQ)
+        more = op in (layout.GT, layout.GE, layout.NE)
         for i in range(len(x)):
             x[i] = (less & (x[i] < y[i])) | (equal & (x[i] == y[i])) | (more & (x[i] > y[i]))
     else:
-        needed = 2 if op == at.AND else 1
+        needed = 2 if op == layout.AND else 1
         for i in range(len(x)):
             x[i] = (x[i] != 0) + (y[i] != 0) >= needed
 
@@ -93,7 +93,7 @@ def subtree_start(program: Program, last: int) -> int:
     step, wanted = last + 1, 1
     while wanted:
         step -= 1
-        wanted += (program.op[step] > at.CUT) + (program.op[step] >= at.ADD) - 1
+        wanted += (program.op[step] > layout.CUT) + (program.op[step] >= layout.ADD) - 1
     return step
 
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.kernels.compiling import kernel
 from xaikit.whitebox.kernels.layout import Program, Sample, Scratch
 from xaikit.whitebox.kernels.running import add_scaled, copy, dot, fill, multiply, run, subtree_start
@@ -23,8 +23,8 @@ def score_sum(
     above, count = _find_terms(form, program, steps, work.spans)
     consts = 0
     for step in range(steps):
-        consts += program.op[step] == at.CONST
-    if count > at.MAX_TERMS or consts > at.MAX_CONSTS:
+        consts += program.op[step] == layout.CONST
+    if count > layout.MAX_TERMS or consts > layout.MAX_CONSTS:
         return math.inf
     best = math.inf
     for attempt in range(12):
@@ -38,7 +38,7 @@ def score_sum(
         if tuned:
             unknown = count + 1
             for step in range(steps):
-                if program.op[step] == at.CONST:
+                if program.op[step] == layout.CONST:
                     program.argument[step] += work.solution[unknown]
                     unknown += 1
             _run_terms(program, genome, sample, work, count)
@@ -48,10 +48,10 @@ def score_sum(
         gain, best = best - loss, loss
         copy(work.solution, work.weights)
         for step in range(steps if tuned else 0):
-            if program.op[step] == at.CONST and abs(program.argument[step]) < 1e9:
-                genome[program.codon[step]] = int(program.argument[step] / at.CONST_UNIT)
+            if program.op[step] == layout.CONST and abs(program.argument[step]) < 1e9:
+                genome[program.codon[step]] = int(program.argument[step] / layout.CONST_UNIT)
         hope = (1.0 if consts else 0.25) if attempt == 0 else 3 * gain
-        if (form == at.SUM and not consts) or gain < 2e-3 or loss - hope > bar:
+        if (form == layout.SUM and not consts) or gain < 2e-3 or loss - hope > bar:
             break
     return best
 
@@ -62,14 +62,14 @@ def _find_terms(form: int, program: Program, steps: int, spans: np.ndarray) -> t
     pending = program.pending
     pending[0], waiting = steps - 1, 1
     line = steps
-    if form == at.RATIO:
+    if form == layout.RATIO:
         line = subtree_start(program, steps - 2)
         pending[0], pending[1], waiting = steps - 2, line - 1, 2
     above = count = 0
     while waiting:
         waiting -= 1
         last = pending[waiting]
-        if program.op[last] == at.ADD or program.op[last] == at.SUB:
+        if program.op[last] == layout.ADD or program.op[last] == layout.SUB:
             pending[waiting], pending[waiting + 1] = last - 1, subtree_start(program, last - 1) - 1
             waiting += 2
         else:
@@ -91,7 +91,7 @@ def _linearise_at_target(form: int, sample: Sample, work: Scratch, above: int) -
     """Set the slope of the weighted fit in each sum (`vectors[0]` and `[1]`), and the response (`[2]`)."""
     slope, slope_below, response = work.vectors[0], work.vectors[1], work.vectors[2]
     y, weight = sample.target, sample.weight
-    if form == at.RATIO:
+    if form == layout.RATIO:
         first_below = work.terms[above]
         for i in range(len(y)):
             slope[i] = weight[i] / first_below[i]
@@ -111,7 +111,7 @@ def _linearise_at_fit(form: int, sample: Sample, work: Scratch, above: int, coun
     fill(total, work.solution[0])
     for term in range(above):
         add_scaled(total, work.solution[term + 1], work.terms[term])
-    if form == at.LOGISTIC:
+    if form == layout.LOGISTIC:
         loss = 0.0
         for i in range(rows):
             chance = 0.002 + 0.996 / (1 + math.exp(-total[i]))  # no wrong label may cost without limit
@@ -120,21 +120,21 @@ def _linearise_at_fit(form: int, sample: Sample, work: Scratch, above: int, coun
             slope[i] = (chance - 0.002) * (0.998 - chance) / spread
             response[i] = slope[i] * total[i] + (y[i] - chance) / spread
         return loss / rows
-    if form == at.SUM:
+    if form == layout.SUM:
         copy(total, fit)
-    elif form == at.EXP_SUM:
+    elif form == layout.EXP_SUM:
         for i in range(rows):
             fit[i] = math.exp(total[i])
             slope[i] = weight[i] * fit[i]
-    elif form == at.INVERSE_SUM:
+    elif form == layout.INVERSE_SUM:
         for i in range(rows):
             fit[i] = 1 / total[i]
             slope[i] = -weight[i] * fit[i] * fit[i]
-    elif form == at.ROOT_SUM:
+    elif form == layout.ROOT_SUM:
         for i in range(rows):
             fit[i] = math.sqrt(max(total[i], 1e-6 * y[i] * y[i]))
             slope[i] = 0.5 * weight[i] / max(fit[i], 0.3 * abs(y[i]) + 1e-100)
-    elif form == at.INVERSE_ROOT_SUM:
+    elif form == layout.INVERSE_ROOT_SUM:
         for i in range(rows):
             fit[i] = 1 / math.sqrt(abs(total[i]))
             slope[i] = -0.5 * weight[i] * fit[i] / total[i]
@@ -170,7 +170,7 @@ def _write_design(
         multiply(work.terms[term], slope, design[term + 1])
         low, high = work.spans[term, 0], work.spans[term, 1]
         for step in range(low, high if consts else low):
-            if program.op[step] == at.CONST:
+            if program.op[step] == layout.CONST:
                 value = program.argument[step]
                 nudge = 1e-7 * abs(value) + 1e-10
                 program.argument[step] = value + nudge

@@ -45,32 +45,35 @@ def constant(problem: Problem) -> Candidate:
     return Candidate(Formula(Number(value)), nats, 0.0, 0.0)
 
 
-def choose(found: Sequence[Candidate], problem: Problem) -> Candidate:
-    """The first is the constant. It stays unless some model pays its full price, which chance cannot do."""
+def choose(candidates: Sequence[Candidate], problem: Problem) -> Candidate:
+    """The first is the constant. It stays unless some model pays its full length, which chance cannot do."""
     if not problem.classes:
-        found = [found[0], *(c for c in found[1:] if c.is_exact or _orders_the_rows(c, problem))]
-    cheapest = min(found, key=Candidate.cost)
+        candidates = [
+            candidates[0],
+            *(c for c in candidates[1:] if c.is_exact or _orders_the_rows(c, problem)),
+        ]
+    cheapest = min(candidates, key=Candidate.cost)
     if cheapest.is_exact or (cheapest.is_lawlike and not problem.classes):
         return cheapest
-    sums = [candidate for candidate in found if candidate.terms]
-    if cheapest is found[0] and all(
+    sums = [candidate for candidate in candidates if candidate.terms]
+    if cheapest is candidates[0] and all(
         c.lenient_cost() + _TERM_EVIDENCE * len(c.terms) > cheapest.nats for c in sums
     ):
         return cheapest
-    law = min((candidate for candidate in found if not candidate.terms), key=Candidate.cost)
+    law = min((candidate for candidate in candidates if not candidate.terms), key=Candidate.cost)
     return min([law, *sums], key=Candidate.lenient_cost)
 
 
 def _orders_the_rows(candidate: Candidate, problem: Problem) -> bool:
-    """Whether it earns half its price on ranks too: in skewed noise, squares reward hitting one spike."""
+    """Whether it earns half its length on ranks too: in skewed noise, squares reward hitting one spike."""
     fit = problem.columns.of(candidate.head.expressions[0])
     ranks = pd.DataFrame({"fit": fit, "y": problem.y}).rank(na_option="bottom").to_numpy()
     agreement = np.clip(np.nan_to_num(np.corrcoef(ranks.T)[0, 1]), 0, 0.999999)
     nats = -min(len(problem), EFFECTIVE_ROWS) / 2 * np.log1p(-(agreement**2))
-    return bool(nats > (candidate.lenient_price + _TERM_EVIDENCE) / 2)
+    return bool(nats > (candidate.lenient_length + _TERM_EVIDENCE) / 2)
 
 
-def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -> Candidate:
+def on_all_rows(chosen: Candidate, candidates: Sequence[Candidate], whole: Problem) -> Candidate:
     """Beyond the search's sample: solve the thresholds or weights again, or settle a near tie of laws."""
     if isinstance(chosen.head, Rules):
         rules = rule_list(chosen.head.expressions, whole)
@@ -79,12 +82,12 @@ def on_all_rows(chosen: Candidate, found: Sequence[Candidate], whole: Problem) -
         )
     if chosen.is_lawlike and not chosen.terms:
         close = {
-            rival.head: rival for rival in found if not rival.terms and rival.cost() < chosen.cost() + 10
+            rival.head: rival for rival in candidates if not rival.terms and rival.cost() < chosen.cost() + 10
         }
 
         def cost(law: Candidate) -> float:
             return (
-                EFFECTIVE_ROWS * misfit(whole.y, whole.columns.of(law.head.expressions[0])).nats + law.price
+                EFFECTIVE_ROWS * misfit(whole.y, whole.columns.of(law.head.expressions[0])).nats + law.length
             )
 
         return min(close.values(), key=cost)
@@ -121,7 +124,9 @@ def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
     return WhiteBox(problem.target, named, mivs, problem.classes, tuple(defaults))
 
 
-def pareto_front(found: Sequence[Candidate], chosen: WhiteBox, problem: Problem) -> tuple[FrontModel, ...]:
+def pareto_front(
+    candidates: Sequence[Candidate], chosen: WhiteBox, problem: Problem
+) -> tuple[FrontModel, ...]:
     """The chosen model is always on it."""
     rows = _spread_rows(problem, _FRONT_ROWS)
     if isinstance(chosen.head, Formula):  # else a few bad rows would rank a true law below the constant
@@ -134,7 +139,7 @@ def pareto_front(found: Sequence[Candidate], chosen: WhiteBox, problem: Problem)
             return FrontModel(model, float(np.mean(predicted != np.array(problem.classes)[y])))
         return FrontModel(model, plain_misfit(y, predicted).share ** 2)
 
-    distinct = {candidate.head: candidate for candidate in found}.values()
+    distinct = {candidate.head: candidate for candidate in candidates}.values()
     models = dict.fromkeys([chosen, *(assemble(candidate, problem) for candidate in distinct)])
     front: list[FrontModel] = []
     for point in sorted(map(placed, models), key=lambda point: (point.complexity, point.error)):

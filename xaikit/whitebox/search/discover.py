@@ -27,7 +27,7 @@ from xaikit.whitebox.search.sums import SumSearch
 JUDGING_ROWS = 4000
 _SEEN_SHARE = 0.8
 _MOST_TURNS = 3
-_LONG_PRICE = 75  # nats
+_LONG_LENGTH = 75  # nats
 _STAGE = "Evolving a white box"
 
 
@@ -96,12 +96,14 @@ def discover(
                 _run(search, progress)
     except (OutOfTime, KeyboardInterrupt) as stop:
         stopped = "time" if isinstance(stop, OutOfTime) else "interrupt"
-    chosen = choose(search.found, judging)
+    chosen = choose(search.candidates, judging)
     if len(whole) > len(judging):
-        chosen = on_all_rows(chosen, search.found, whole)
+        chosen = on_all_rows(chosen, search.candidates, whole)
     model = assemble(chosen, whole)
     progress(_STAGE, 1.0)
-    return Discovery(model, chosen.is_exact, time.monotonic() - began, stopped, whole, tuple(search.found))
+    return Discovery(
+        model, chosen.is_exact, time.monotonic() - began, stopped, whole, tuple(search.candidates)
+    )
 
 
 def _judging_rows(problem: Problem, random: np.random.Generator) -> np.ndarray:
@@ -119,34 +121,34 @@ def _run(search: Search, progress: Progress) -> None:
     kind = rules if search.problem.classes else laws
     exact = rules.RuleSearch(search) if search.problem.classes else laws.LawSearch(search)
     progress(_STAGE, 0.0)
-    exact.run(kind.FIRST_ERAS)
+    exact.run(kind.FIRST_STAGES)
     if search.is_solved():
         return
     progress(_STAGE, 0.3)
     if not (search.problem.classes and search.language.is_logical):
         SumSearch(search).run()
-    best = min((found for found in search.found if found.terms), key=Candidate.lenient_cost, default=None)
+    best = min((c for c in search.candidates if c.terms), key=Candidate.lenient_cost, default=None)
     if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
     if search.problem.classes and _sum_is_far_ahead(search):
         return
     progress(_STAGE, 0.6)
-    exact.run(kind.LATER_ERAS[:1])
+    exact.run(kind.LATER_STAGES[:1])
     for turn in range(_MOST_TURNS):
-        if search.is_solved() or not (before := min(search.found, key=Candidate.cost)).is_lawlike:
+        if search.is_solved() or not (before := min(search.candidates, key=Candidate.cost)).is_lawlike:
             return
         # Few wrong rows are no sign of a law where a sum does as well: the classes are merely easy to part.
-        if search.problem.classes and choose(search.found, search.problem).terms:
+        if search.problem.classes and choose(search.candidates, search.problem).terms:
             return
         progress(_STAGE, 0.7 + 0.1 * turn)
-        exact.run(kind.LATER_ERAS if turn else kind.LATER_ERAS[1:])
+        exact.run(kind.LATER_STAGES if turn else kind.LATER_STAGES[1:])
         # A long formula that fits closely is most likely an approximation of a law still to be found.
-        best = min(search.found, key=Candidate.cost)
-        if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.price < _LONG_PRICE):
+        best = min(search.candidates, key=Candidate.cost)
+        if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.length < _LONG_LENGTH):
             return
 
 
 def _sum_is_far_ahead(search: Search) -> bool:
-    """It wins at its full price, and no rules look like a law. For numbers, that rules no law out."""
-    best_rules = min((found for found in search.found if not found.terms), key=Candidate.cost)
-    return bool(min(search.found, key=Candidate.cost).terms) and not best_rules.is_lawlike
+    """It wins at its full length, and no rules look like a law. For numbers, that rules no law out."""
+    best_rules = min((c for c in search.candidates if not c.terms), key=Candidate.cost)
+    return bool(min(search.candidates, key=Candidate.cost).terms) and not best_rules.is_lawlike

@@ -1,4 +1,4 @@
-"""The search for a formula that gives a number: one island for each link, restarted era by era."""
+"""The search for a formula that gives a number: one island for each link, restarted at each stage."""
 
 import math
 from typing import Any
@@ -8,27 +8,30 @@ import numpy as np
 from xaikit.whitebox.expression.algebra import ONE, spelled
 from xaikit.whitebox.expression.tree import Apply, Expression, Name, names, walk
 from xaikit.whitebox.fitting.calibration import calibrate
-from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, LAW_LENIENCE, price
+from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, LAW_LENIENCE, description_length
 from xaikit.whitebox.fitting.links import Quotient, scaling_factor
 from xaikit.whitebox.fitting.misfit import CLOSE, misfit
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.parts import Formula
 from xaikit.whitebox.search.island import Island
 from xaikit.whitebox.search.problem import Problem
-from xaikit.whitebox.search.state import Candidate, Era, Search
+from xaikit.whitebox.search.state import Candidate, Search, Stage
 
-_SIZE_PRICE = 0.03
-_SHORT_PRICE = 45  # nats
-_FEW_ROWS = 12  # on so few, a formula must pay its price twice: anything fits them
+_PARSIMONY = 0.03
+_SHORT_LENGTH = 45  # nats
+_FEW_ROWS = 12  # on so few, a formula must pay its length twice: anything fits them
 _TIGHT = 3e-9  # of the spread: no approximation comes this close
 
 
-FIRST_ERAS = (Era(64, (1000, 2000, 3000, 4000, 6000, 8000), 19), Era(128, (8000,) * 3, 19, divides=True))
-LATER_ERAS = (
-    Era(128, (10000,) * 3, 25),
-    Era(256, (10000,) * 3, 15, divides=True),
-    Era(96, (10000,) * 5, 32),
-    Era(128, (10000,) * 4, 21, divides=True),
+FIRST_STAGES = (
+    Stage(64, (1000, 2000, 3000, 4000, 6000, 8000), 19),
+    Stage(128, (8000,) * 3, 19, divides=True),
+)
+LATER_STAGES = (
+    Stage(128, (10000,) * 3, 25),
+    Stage(256, (10000,) * 3, 15, divides=True),
+    Stage(96, (10000,) * 5, 32),
+    Stage(128, (10000,) * 4, 21, divides=True),
 )
 
 
@@ -42,16 +45,16 @@ class LawSearch:
         self._best = math.inf
         self._relative = False
 
-    def run(self, eras: tuple[Era, ...]) -> None:
-        for era in eras if self._search.start("<law>") else ():
+    def run(self, stages: tuple[Stage, ...]) -> None:
+        for stage in stages if self._search.start("<law>") else ():
             if self._search.is_solved():
                 return
-            islands = self._islands(era)
+            islands = self._islands(stage)
             self._relative ^= self._best == math.inf  # both ways, until the noise is known
             try:
-                for births in era.rounds:
+                for evaluations in stage.rounds:
                     had_law = self._search.is_solved()
-                    for island in self._search.evolve(islands, births):
+                    for island in self._search.evolve(islands, evaluations):
                         if island.has_reached_goal and self._settle(island):
                             return
                     if had_law:  # a clumsy law has had one more round to be bettered
@@ -60,21 +63,21 @@ class LawSearch:
                 if not self._search.is_solved():
                     self._harvest(islands)
 
-    def _islands(self, era: Era) -> list[Island]:
+    def _islands(self, stage: Stage) -> list[Island]:
         search = self._search
-        best = min(search.found, key=Candidate.cost).head.expressions[0]
-        factor = scaling_factor(best, self._problem) if era.divides and search.is_default else ONE
+        best = min(search.candidates, key=Candidate.cost).head.expressions[0]
+        factor = scaling_factor(best, self._problem) if stage.divides and search.is_default else ONE
         self._quotient = Quotient(self._problem, factor)
         settings: dict[str, Any] = {
-            "size_price": _SIZE_PRICE,
+            "parsimony": _PARSIMONY,
             "goal": math.log(self._precision),
-            "max_size": era.max_size,
+            "max_size": stage.max_size,
         }
         islands = []
-        for form in self._quotient.forms() if search.is_default else [at.SUM] * 4:
+        for form in self._quotient.forms() if search.is_default else [layout.SUM] * 4:
             start, rows = (
-                search.start("<ratio>" if form == at.RATIO else "<law>"),
-                search.draw(self._trusted, era.rows),
+                search.start("<ratio>" if form == layout.RATIO else "<law>"),
+                search.draw(self._trusted, stage.rows),
             )
             sample = self._quotient.sample(form, search.matrix, rows, relative=self._relative)
             if start and sample:
@@ -84,7 +87,7 @@ class LawSearch:
     def _settle(self, island: Island) -> bool:
         """Let an exact formula shrink, and check it on all rows. Is it beyond bettering?"""
         goal, island.goal = island.goal, -math.inf
-        island.evolve(300 + island.births // 5)
+        island.evolve(300 + island.evaluations // 5)
         genome = next(genome for _, loss, genome in island.front() if loss <= goal + 1e-6)
         law = self.consider(self._quotient.formula(island.form, island.express(genome)))
         if law is None or not (law.is_exact and self._search.is_solved()):
@@ -97,7 +100,7 @@ class LawSearch:
         rough: list[tuple[float, int, Expression]] = []
         rows = min(len(self._problem), EFFECTIVE_ROWS)
         for island in islands:
-            for size, genome in island.best_bargains()[:3]:
+            for size, genome in island.best_by_cost()[:3]:
                 formula = self._quotient.formula(island.form, island.express(genome))
                 miss = misfit(self._problem.y, self._problem.columns.of(formula))
                 rough.append((min(rows, 300) * miss.nats + 2.5 * size, len(rough), formula))
@@ -114,15 +117,15 @@ class LawSearch:
         miss = law.misfit
         if not math.isfinite(law.cost) or not (miss.share < CLOSE or _is_tame(law.expression, problem)):
             return None
-        cost = price([law.expression], problem.leaf_count) * (1 + _FEW_ROWS / len(problem))
+        cost = description_length([law.expression], problem.leaf_count) * (1 + _FEW_ROWS / len(problem))
         # Within the target's own rounding, a long formula may be a mere approximation.
-        tolerance = self._precision if cost < _SHORT_PRICE else _TIGHT
+        tolerance = self._precision if cost < _SHORT_LENGTH else _TIGHT
         is_gap = np.any([problem.columns.missing(name) for name in names(law.expression)], axis=0)
         holds = miss.share <= tolerance and ((miss.weights > 0) | is_gap).all()
-        is_exact = holds and law.cost < self._search.found[0].cost()
+        is_exact = holds and law.cost < self._search.candidates[0].cost()
         nats = min(len(problem), EFFECTIVE_ROWS) * miss.nats
         head = Formula(spelled(law.expression))
-        self._search.found.append(
+        self._search.candidates.append(
             Candidate(
                 head,
                 nats,
@@ -139,7 +142,7 @@ class LawSearch:
             usual = np.flatnonzero(miss.weights[: self._search.seen])
             self._trusted = self._full if miss.share <= tolerance else usual
             self._relative = bool(np.ptp(miss.weights[miss.weights > 0]) > 0)
-        return self._search.found[-1]
+        return self._search.candidates[-1]
 
 
 def _precision(y: np.ndarray) -> float:

@@ -1,4 +1,4 @@
-"""What every stage of one search shares: its rows, its randomness, its threads, its clock and its finds."""
+"""The state that all stages of one search share: its rows, generator, threads, deadline and candidates."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -20,12 +20,12 @@ class OutOfTime(Exception):
 
 
 @dataclass(frozen=True)
-class Era:
-    """Fresh islands on fresh rows."""
+class Stage:
+    """One restart of the search: new populations, each on a new sample of `rows` rows."""
 
     rows: int
     rounds: tuple[int, ...]
-    """The births of each island in each round."""
+    """The evaluations of each island in each round."""
     max_size: int = 25
     """A low limit shuts out the long approximations that can hide a short law."""
     divides: bool = False
@@ -37,9 +37,9 @@ class Candidate:
     head: Head
     nats: float
     """Its misfit on the judging rows."""
-    price: float
-    lenient_price: float
-    """What it pays as a mere predictor."""
+    length: float
+    lenient_length: float
+    """The shorter length that it is charged when it competes as a predictor, not as a law."""
     terms: tuple[Expression, ...] = ()
     """Those of a weighted sum; empty for a law or rules."""
     has_cuts: bool = True
@@ -50,11 +50,11 @@ class Candidate:
     """For a regression: its residuals' spread over the target's."""
 
     def cost(self) -> float:
-        """What it costs as a claim to be the true law."""
-        return self.nats + self.price
+        """Its misfit plus its full description length."""
+        return self.nats + self.length
 
     def lenient_cost(self) -> float:
-        return self.nats + self.lenient_price
+        return self.nats + self.lenient_length
 
 
 @dataclass
@@ -69,8 +69,8 @@ class Search:
     jobs: int | None
     deadline: float
     effort: float
-    found: list[Candidate]
-    """The first is the constant."""
+    candidates: list[Candidate]
+    """Every model judged so far. The first is the constant."""
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -78,7 +78,7 @@ class Search:
         return np.array([self.problem.columns.of(leaf) for leaf in self.language.leaves])
 
     def is_solved(self) -> bool:
-        return min(self.found, key=Candidate.cost).is_exact
+        return min(self.candidates, key=Candidate.cost).is_exact
 
     def start(self, rule: str) -> str | None:
         """The rule to start from, unless it derives nothing from this table."""
@@ -96,9 +96,9 @@ class Search:
         odds = np.bincount(y)[y] ** -0.5 if balanced else np.ones(len(y))
         return self.random.choice(rows, count, replace=False, p=odds / odds.sum())
 
-    def evolve(self, islands: Iterable[Island], births: int) -> Iterator[Island]:
+    def evolve(self, islands: Iterable[Island], evaluations: int) -> Iterator[Island]:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
-        for island in in_threads(lambda island: island.evolve(births * self.effort), islands, self.jobs):
+        for island in in_threads(lambda island: island.evolve(evaluations * self.effort), islands, self.jobs):
             yield island
             if time.monotonic() > self.deadline:
                 raise OutOfTime

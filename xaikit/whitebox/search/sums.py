@@ -7,10 +7,10 @@ import numpy as np
 
 from xaikit.whitebox.expression.tree import Apply, Expression, Number, apply, operands, size
 from xaikit.whitebox.fitting.calibration import numbers, round_jointly, with_numbers
-from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, name_price, price
+from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, description_length, name_length
 from xaikit.whitebox.fitting.linear import LinearFit, fit_linear
 from xaikit.whitebox.fitting.misfit import LAWLIKE, plain_misfit
-from xaikit.whitebox.kernels import layout as at
+from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.parts import Formula, Head, Scores
 from xaikit.whitebox.search.island import Island, make_sample
 from xaikit.whitebox.search.problem import Problem
@@ -19,7 +19,7 @@ from xaikit.whitebox.search.state import Candidate, Search
 MAX_TERMS = 8
 
 _ROWS = 1500
-_BIRTHS = 5000
+_EVALUATIONS = 5000
 _MAX_LEVERAGE = 0.2  # of a term's variance on a single row
 
 
@@ -28,11 +28,11 @@ class _Sum:
     terms: tuple[Expression, ...]
     fit: LinearFit
     nats: float
-    price: float
+    length: float
 
     @property
     def cost(self) -> float:
-        return self.nats + self.price
+        return self.nats + self.length
 
 
 def _cost(total: _Sum) -> float:
@@ -69,10 +69,10 @@ class SumSearch:
             island = Island(
                 search.language,
                 start,
-                at.TERM,
+                layout.TERM,
                 sample,
                 search.seed(),
-                size_price=1 / len(rows),
+                parsimony=1 / len(rows),
                 max_size=9 if len(rows) < 1000 else 13,
                 places=8,
             )
@@ -81,12 +81,12 @@ class SumSearch:
             islands.append(island)
         offers: dict[Expression, float] = {}
         basis = base.fit.basis(np.arange(len(self._problem)))
-        for island in search.evolve(islands, _BIRTHS):
+        for island in search.evolve(islands, _EVALUATIONS):
             for _, _, genome in list(island.front()):
                 self._elite.append(genome.copy())
                 term = self._tidy(island.express(genome).expression)
                 if term not in base.terms and self._is_sound(term):
-                    offers[term] = self._price((term,)) - self._gain(term, basis)
+                    offers[term] = self._length((term,)) - self._gain(term, basis)
         best = sorted(offers, key=offers.__getitem__)[: 3 if self._problem.classes else 1]
         return min([base, *(self._fitted((*base.terms, term), base) for term in best)], key=_cost)
 
@@ -122,25 +122,25 @@ class SumSearch:
         novel = np.maximum(whole - (products[:, 1:] ** 2).sum(axis=1), 1e-9 * whole + 1e-300)
         return float((products[:, 0] ** 2 / novel).sum()) / 2 * min(1, EFFECTIVE_ROWS / len(self._problem))
 
-    def _price(self, terms: tuple[Expression, ...]) -> float:
+    def _length(self, terms: tuple[Expression, ...]) -> float:
         """A sum is meant to predict, so a plain column comes cheap. What is built around it pays in full."""
         leaves = self._problem.leaf_count
         plain = max(1.2, 0.6 * math.log(leaves + 1)) + 0.3 * max(0, len(self._problem.classes) - 2)
-        return sum(price([term], leaves) - name_price(leaves) + plain for term in terms)
+        return sum(description_length([term], leaves) - name_length(leaves) + plain for term in terms)
 
     def _fitted(self, terms: tuple[Expression, ...], near: _Sum | None = None) -> _Sum:
         start = near.fit.weights if near and terms[:-1] == near.terms else None
         fit = fit_linear([self._values[term] for term in terms], self._problem, start)
-        return _Sum(terms, fit, fit.nats * min(len(self._problem), EFFECTIVE_ROWS), self._price(terms))
+        return _Sum(terms, fit, fit.nats * min(len(self._problem), EFFECTIVE_ROWS), self._length(terms))
 
     def _keep(self, total: _Sum) -> _Sum:
         head = sum_head(total.terms, total.fit, self._problem)
-        full = price(head.expressions, self._problem.leaf_count)
+        full = description_length(head.expressions, self._problem.leaf_count)
         share = 1.0 if self._problem.classes else math.exp(total.fit.nats) / float(self._problem.y.std())
-        found = Candidate(
-            head, total.nats, full, total.price, total.terms, is_lawlike=share < LAWLIKE, share=share
+        candidate = Candidate(
+            head, total.nats, full, total.length, total.terms, is_lawlike=share < LAWLIKE, share=share
         )
-        self._search.found.append(found)
+        self._search.candidates.append(candidate)
         return total
 
 
