@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from xaikit.core.errors import XaikitError
 from xaikit.data.tables import limits
-from xaikit.data.tables.reader import read_table
+from xaikit.data.tables.reader import read_raw, read_table
 
 CLEAN = (
     "kind,length,mass,day\nsmall,1.5,3750,2024-01-31\nlarge,,4100,2024-02-01\nsmall,12.25,980,2024-02-02\n"
@@ -185,3 +185,20 @@ def test_a_line_break_inside_a_cell_stays_there_wherever_a_block_of_the_file_end
     for size in range(40, 70):
         monkeypatch.setattr("xaikit.data.tables.grid.BLOCK_BYTES", size)
         assert read_table(path)["c"].tolist() == ["v"] * 8 + ["x\n3,y,z"] + ["v"] * 8
+
+
+UNTIDY = pd.DataFrame(
+    {"code": ["007", "12", "9"], "kind": [" Low", "NA", "LOW "], "price": ["$1", "$2", None], "n": [1, 2, 3]}
+)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "excel", "parquet"])
+def test_raw_values_are_those_that_pandas_reads(tmp_path, suffix):
+    path = tmp_path / f"table.{suffix.replace('excel', 'xlsx')}"
+    getattr(UNTIDY, f"to_{suffix}")(path, index=False)
+    pd.testing.assert_frame_equal(read_raw(path), getattr(pd, f"read_{suffix}")(path).set_axis([1, 2, 3]))
+
+
+def test_raw_values_lie_in_the_rows_and_columns_of_the_clean_table(tmp_path):
+    (path := tmp_path / "table.csv").write_text('Title\n\n a ;b;\n1; x;\n\n;;\n2;"y\nz";\n')
+    assert read_raw(path).to_dict() == {"a": {1: 1, 2: 2}, "b": {1: " x", 2: "y\nz"}}

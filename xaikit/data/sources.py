@@ -1,7 +1,8 @@
 """From what the user gave as data to a labelled table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ class Source:
     """If false, the rows came as an array, and the names of the columns are made up."""
     registered: Table | None = None
     """The data set as its plugin gave it, while nothing about it is overridden."""
+    raw: Callable[[], pd.DataFrame] | None = None
+    """For a file: gives the rows and columns of `frame` as pandas reads them, with nothing cleaned."""
 
     def table(self, drop: Sequence[str] = (), keep: Sequence[str] = ()) -> Table:
         if self.registered is not None and not drop and not keep:
@@ -64,9 +67,9 @@ def open_dataset(
 ) -> Source | ImageSet:
     path = Path(dataset).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
-        from xaikit.data.tables.reader import read_table
+        from xaikit.data.tables.reader import read_raw, read_table
 
-        return Source(path.stem, read_table(path, as_text=drop), target, task)
+        return Source(path.stem, read_table(path, as_text=drop), target, task, raw=partial(read_raw, path))
     table = registry.load("dataset", str(dataset))(data_dir)
     if isinstance(table, ImageSet):
         if target or task or drop:

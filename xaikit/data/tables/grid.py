@@ -1,6 +1,7 @@
 """Finding the table in a text file or a workbook: its header, and the cells below it as text."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Grid:
     columns: list[pa.ChunkedArray]
     lines: np.ndarray  # where each row stands in the file, for messages
     separator: str = ""
+    sheet: str | None = None
 
 
 def text_grid(path: Path) -> Grid:
@@ -44,14 +46,13 @@ def text_grid(path: Path) -> Grid:
     width = max(width, max(i + 1 for i, name in enumerate(rows[start]) if name.strip()))
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     skip = [reader.line_num for _ in reader][start]
-    lines_in_all, has_quotes = _survey(path)
+    lines_in_all, has_quotes, spaced = _survey(path, separator)
     count = lines_in_all - skip
     limits.check_size(count, width)
     # Arrow is many times faster, but knows neither line numbers nor spaces before a quote.
-    spaced = any(f'{separator} "' in line for line in head[skip:])
     table = None if spaced else _regular_cells(path, separator, skip, width, has_quotes)
     if table is None or table.num_rows < count:
-        table, lines = _cells_line_by_line(path, separator, skip, width)
+        table, lines = _cells_line_by_line(path, separator, skip, width, spaced)
     else:
         lines = np.arange(table.num_rows) + skip + 1
     return Grid([*rows[start], *[""] * width][:width], skip, table.columns, lines, separator)
@@ -65,7 +66,7 @@ def workbook_grid(path: Path) -> Grid:
         rows = [[_cell_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False)]
     start = _header_row(rows[:_HEAD_LINES])
     columns = [pa.chunked_array([cells[1:]], pa.string()) for cells in zip(*rows[start:], strict=True)]
-    return Grid(rows[start], start + 1, columns, np.arange(start + 1, len(rows)) + 1)
+    return Grid(rows[start], start + 1, columns, np.arange(start + 1, len(rows)) + 1, sheet=sheet.name)
 
 
 def _data_sheet(book: CalamineWorkbook) -> CalamineSheet:
@@ -122,14 +123,16 @@ def _header_row(rows: Sequence[Sequence[str]]) -> int:
     raise AssertionError("some row is as full as the median row")
 
 
-def _survey(path: Path) -> tuple[int, bool]:
-    """The number of lines, and whether there is any quote, inside which a line may end."""
-    count, has_quotes, block = 0, False, b""
+def _survey(path: Path, separator: str) -> tuple[int, bool, bool]:
+    """The number of lines, whether there is any quote, and whether a space stands before an opening one."""
+    count, has_quotes, spaced, block = 0, False, False, b""
     with path.open("rb") as file:
         for block in iter(lambda: file.read(1 << 20), b""):
             count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-            has_quotes |= b'"' in block
-    return count + (not block.endswith(b"\n")), has_quotes
+            if b'"' in block:
+                has_quotes = True
+                spaced |= re.search(re.escape(separator.encode()) + b' +"', block) is not None
+    return count + (not block.endswith(b"\n")), has_quotes, spaced
 
 
 def _regular_cells(path: Path, separator: str, skip: int, width: int, has_quotes: bool) -> pa.Table | None:
@@ -150,12 +153,14 @@ def _regular_cells(path: Path, separator: str, skip: int, width: int, has_quotes
         return None
 
 
-def _cells_line_by_line(path: Path, separator: str, skip: int, width: int) -> tuple[pa.Table, np.ndarray]:
+def _cells_line_by_line(
+    path: Path, separator: str, skip: int, width: int, spaced: bool
+) -> tuple[pa.Table, np.ndarray]:
     """The cells, and the line on which each row starts."""
     schema = pa.schema((str(number), pa.string()) for number in range(width))
     batches, lines = [], []
     with path.open(encoding="utf-8-sig") as file:
-        rows = _whole_rows(islice(file, skip, None), separator, skip, width)
+        rows = _whole_rows(islice(file, skip, None), separator, skip, width, spaced)
         while batch := list(islice(rows, _BATCH_CELLS // width)):
             lines += [line for line, _ in batch]
             batches.append(pa.record_batch(list(zip(*(row for _, row in batch), strict=True)), schema=schema))
@@ -163,10 +168,10 @@ def _cells_line_by_line(path: Path, separator: str, skip: int, width: int) -> tu
 
 
 def _whole_rows(
-    text: Iterable[str], separator: str, skip: int, width: int
+    text: Iterable[str], separator: str, skip: int, width: int, spaced: bool
 ) -> Iterator[tuple[int, list[str]]]:
     # Strict, or a quote that is never closed would swallow the rows below it.
-    reader, line = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True), skip + 1
+    reader, line = csv.reader(text, delimiter=separator, skipinitialspace=spaced, strict=True), skip + 1
     try:
         for row in reader:
             if len(row) == width:

@@ -1,6 +1,7 @@
 """Reading a table from CSV, TSV, Excel or Parquet, as people really save them."""
 
 import csv
+import io
 import re
 import unicodedata
 from collections import Counter
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet
 from python_calamine import CalamineError
 
@@ -22,6 +24,7 @@ from xaikit.data.tables.grid import Grid, text_grid, workbook_grid
 from xaikit.data.tables.table import spelled_alike
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PARQUET = {".parquet", ".pq"}
 _NARROW = 50
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
@@ -34,7 +37,7 @@ def read_table(path: Path, as_text: Sequence[str] = ()) -> pd.DataFrame:
     """
     suffix = path.suffix.lower()
     try:
-        if suffix in (".parquet", ".pq"):
+        if suffix in _PARQUET:
             frame = _from_parquet(path)
         else:
             frame = _from_grid(workbook_grid(path) if suffix in _WORKBOOKS else text_grid(path), as_text)
@@ -47,6 +50,32 @@ def read_table(path: Path, as_text: Sequence[str] = ()) -> pd.DataFrame:
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     # A copy joins the columns into blocks; without it pandas warns about wide tables.
     return frame.copy() if frame.shape[1] > _NARROW else frame
+
+
+def read_raw(path: Path) -> pd.DataFrame:
+    """The rows and columns of `read_table`, with the values that pandas' own readers give for them."""
+    suffix = path.suffix.lower()
+    if suffix in _PARQUET:
+        kept, stored = _from_parquet(path), pyarrow.parquet.read_table(path)
+        frame = stored.to_pandas()
+        frame = frame.reset_index(drop=frame.shape[1] == stored.num_columns)
+        frame = frame.set_axis(_names(list(map(str, frame.columns))), axis=1).loc[kept.index, kept.columns]
+    else:
+        grid = workbook_grid(path) if suffix in _WORKBOOKS else text_grid(path)
+        columns, used = _filled_cells(grid)
+        places = [place for place, name in enumerate(_names(grid.header)) if name in columns]
+        if grid.sheet is None:
+            cells = pa.table([grid.columns[place] for place in places], list(columns)).filter(used)
+            pyarrow.csv.write_csv(cells, text := io.BytesIO())
+            text.seek(0)
+            frame = pd.read_csv(text, skip_blank_lines=False, low_memory=False)
+        else:
+            wanted = set(grid.lines[used] - 1)
+            frame = pd.read_excel(
+                path, grid.sheet, engine="calamine", header=None, skiprows=lambda row: row not in wanted
+            )[places]
+        frame.columns = list(columns)
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
 def _from_parquet(path: Path) -> pd.DataFrame:
@@ -89,7 +118,8 @@ def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
 
 
-def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
+def _filled_cells(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
+    """The stripped text of the rows and columns that hold anything, and which rows those are."""
     texts = each_column(_stripped, grid.columns)
     columns = {}
     for header, name, text in zip(grid.header, _names(grid.header), texts, strict=True):
@@ -106,6 +136,11 @@ def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
         raise XaikitError("the table has no rows below its header")
     if not used.all():
         columns = {name: text.filter(used) for name, text in columns.items()}
+    return columns, used
+
+
+def _from_grid(grid: Grid, as_text: Sequence[str]) -> pd.DataFrame:
+    columns, used = _filled_cells(grid)
     lines = grid.lines[used]
     _refuse_other_rows(columns, lines)
     left = {spelled_alike(name, columns) for name in as_text}
