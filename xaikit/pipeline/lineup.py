@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from xaikit.core.errors import XaikitError, describe, unknown_name
 from xaikit.core.interface import Case, Explainer, Explanation
+from xaikit.core.options import split_list, split_options
 from xaikit.explainers.given import Given
 from xaikit.plugins.registry import Registry
 
@@ -40,7 +41,7 @@ def line_up(
     `defaults` gives options, by explainer name, that a request may override.
     """
     if isinstance(requests, str):
-        requests = [request for request in requests.split(",") if request.strip()]
+        requests = split_list(requests)
     labelled = requests.items() if isinstance(requests, Mapping) else ((_label(one), one) for one in requests)
     explainers = {}
     for label, request in labelled:
@@ -66,7 +67,9 @@ def _label(request: Any) -> str:
 
 
 def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str, Any]]) -> Explainer:
-    name, *settings = request.strip().split(":")
+    name, settings = split_options(request)
+    if ":" in name:
+        raise XaikitError(f"write each option as OPTION=VALUE, as in lime:samples=500, not {request!r}")
     try:
         entry = registry.entry("explainer", name)
     except XaikitError as error:
@@ -83,9 +86,7 @@ def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str,
     parameters = signature(make).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     options = dict(defaults.get(entry.name, {}))
-    for setting in settings:
-        option, _, text = setting.partition("=")
-        option = option.strip().replace("-", "_")
+    for option, text in settings:
         if option not in parameters and not takes_any:
             raise unknown_name(f"{entry.name} option", option, parameters)
         options[option] = _option_value(option, text, getattr(parameters.get(option), "annotation", None))

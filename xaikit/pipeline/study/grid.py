@@ -1,6 +1,5 @@
 """`xaikit.study`, from top to bottom."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.core.interface import Explainer
+from xaikit.core.options import split_list, split_options
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import Source, open_dataset
 from xaikit.data.tables.table import Table
@@ -89,7 +89,7 @@ def study(
 
 def _each(given: Any) -> list[Any]:
     if isinstance(given, str) and not Path(given).is_file():
-        return [item.strip() for item in given.split(",") if item.strip()]
+        return split_list(given)
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
@@ -124,9 +124,9 @@ def _table(dataset: Any, registry: Registry, data_dir: str | Path | None) -> Tab
         return dataset
     if not isinstance(dataset, str | Path):
         raise XaikitError("a data set is a name, a file, or xaikit.Table.of(frame, target, name=...)")
-    place, *settings = re.split(r":(?=\w+=)", str(dataset))
+    place, settings = split_options(str(dataset))
     options: dict[str, list[Any]] = {option: [] for option in ("target", "task", "drop", "keep", "name")}
-    for option, _, text in (setting.partition("=") for setting in settings):
+    for option, text in settings:
         if option not in options:
             raise unknown_name("data set option", option, options)
         options[option].append(text)
