@@ -1,25 +1,28 @@
 """How well a white box holds on a table: scores, intervals, a paired test, exceptions and dependencies."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError
+from xaikit.data.tables.table import Task
+from xaikit.metrics import performance
+from xaikit.metrics.intervals import Scores, resamples
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.tree import Expression, names
 from xaikit.whitebox.fitting.misfit import misfit
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Formula
 
-RESAMPLES = 1000
-_MOST_DRAWN = 5000  # more rows are resampled in random groups, which spreads their mean just as far
+_SIGN_FLIPS = 1000
+_MOST_RESAMPLED = 5000  # rows
 _FAR = 4.0  # root mean squared errors, for a formula that is no law
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A figure with its 95% percentile interval over resampled rows."""
+    """A figure with its 95% interval."""
 
     value: float
     low: float
@@ -49,11 +52,22 @@ class Dependency:
 
 
 def bootstrap_score(model: WhiteBox, X: pd.DataFrame, y: np.ndarray, *, seed: int = 0) -> Interval:
-    """Accuracy or R². With no wrong row, resampling shows no spread, so the interval is binomial."""
-    share = _loss_share(_losses(model, X, y), model, y, seed)
-    if model.classes and share.value == 0:
-        return Interval(1.0, 0.025 ** (1 / len(y)), 1.0)
-    return Interval(1 - share.value, 1 - share.high, 1 - share.low)
+    """Accuracy or R², with a 95% interval from 1,000 resamples of the rows.
+
+    Resampling shows no spread where no row is wrong, and adds nothing on many rows. There the interval
+    is that of a comparison's scores: Wilson's for accuracy, and the delta method's for R².
+    """
+    y, predicted, task = _checked(model, X, y)
+    score, errors = performance.score(y, predicted, task), performance.row_errors(y, predicted, task)
+    if len(y) > _MOST_RESAMPLED or not errors.any():
+        return Interval(*astuple(score))
+    weights = resamples(len(y), seed)
+    losses = weights @ errors
+    if task == "regression":
+        away = y - y.mean()
+        variances = weights @ away**2 - (weights @ away) ** 2
+        losses /= np.where(variances > 1e-12 * y.var(), variances, 1.0)
+    return Interval(score.mean, *np.quantile(1 - losses, [0.025, 0.975]).tolist())
 
 
 def paired_test(
@@ -62,17 +76,18 @@ def paired_test(
     """Whether one model is better than the other on the same rows."""
     if bool(first.classes) != bool(second.classes):
         raise XaikitError("a classifier cannot be tested against a regression")
-    lead = _losses(second, X, y) - _losses(first, X, y)
+    lead = performance.row_errors(*_checked(second, X, y)) - performance.row_errors(*_checked(first, X, y))
     if first.classes:
         from scipy.stats import binomtest
 
         wins, differing = int((lead > 0).sum()), int((lead != 0).sum())
         p_value = binomtest(wins, differing).pvalue if differing else 1.0
     else:
+        lead /= np.var(y) or 1.0
         random = np.random.default_rng(seed)
-        flipped = np.array([lead @ random.choice((-1.0, 1.0), len(lead)) for _ in range(RESAMPLES - 1)])
-        p_value = (1 + np.sum(np.abs(flipped) >= abs(lead.sum()) * (1 - 1e-12))) / RESAMPLES
-    return PairedTest(_loss_share(lead, first, y, seed), float(p_value))
+        flipped = np.array([lead @ random.choice((-1.0, 1.0), len(lead)) for _ in range(_SIGN_FLIPS - 1)])
+        p_value = (1 + np.sum(np.abs(flipped) >= abs(lead.sum()) * (1 - 1e-12))) / _SIGN_FLIPS
+    return PairedTest(Interval(*astuple(Scores(lead).estimate())), float(p_value))
 
 
 def exceptions(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
@@ -138,24 +153,10 @@ def _agreement(keys: list[np.ndarray], values: np.ndarray) -> tuple[int, int]:
     return int(sizes[sizes > 1].sum()), int(len(values) - commonest.sum())
 
 
-def _losses(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+def _checked(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, Task]:
+    """The targets, the predictions and the task, as the functions of `performance` take them."""
     if len(X) != len(y) or not len(y):
         raise XaikitError(f"there are {len(X)} rows and {len(y)} targets")
-    predicted, y = model.predict(X), np.asarray(y)
-    return 1.0 * (predicted != y) if model.classes else np.clip(predicted - y, -1e150, 1e150) ** 2
-
-
-def _loss_share(losses: np.ndarray, model: WhiteBox, y: np.ndarray, seed: int) -> Interval:
-    """The mean loss; for a regression, over the target's variance."""
-    random = np.random.default_rng(seed)
-    away = np.zeros(len(y)) if model.classes else np.asarray(y, dtype=float) - np.mean(y)
-    sums = np.array([np.ones(len(y)), losses, away, away**2])
-    if len(y) > _MOST_DRAWN:
-        groups = random.permutation(len(y)) % _MOST_DRAWN
-        sums = np.array([np.bincount(groups, line) for line in sums])
-    size = sums.shape[1]
-    counts = [np.bincount(random.integers(size, size=size), minlength=size) for _ in range(RESAMPLES)]
-    rows, loss, first, second = sums @ np.column_stack([np.ones(size), *counts])
-    spread = second - first**2 / rows
-    value, *resampled = loss / np.where(spread > 1e-12 * second, spread, rows)
-    return Interval(float(value), *np.quantile(resampled, [0.025, 0.975]).tolist())
+    if model.classes:
+        return np.asarray(y), model.predict(X), "classification"
+    return np.asarray(y, dtype=float), model.predict(X).clip(-1e70, 1e70), "regression"
