@@ -1,6 +1,7 @@
 """A white box: a DAG of named intermediate variables, with a formula, rules or scores on top."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,10 @@ from xaikit.core.files import write_text
 from xaikit.whitebox import model_text, storage
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.tree import Apply, Expression, Label, Name, names, size, substitute, walk
-from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rules, Scores
+from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rules, Scores, written_out_size
+
+_MOST_DEPTH = 250
+_MOST_NODES = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,13 @@ class WhiteBox:
     defaults: tuple[Default, ...] = ()
 
     def __post_init__(self) -> None:
-        later = [miv.name for miv in self.mivs]
-        while later:
-            miv = self.mivs[-len(later)]
+        later = Counter(miv.name for miv in self.mivs)
+        for miv in self.mivs:
+            if later[miv.name] > 1:
+                raise XaikitError(f"{miv.name!r} is defined twice")
             if early := [name for name in names(miv.expression) if name in later]:
                 raise XaikitError(f"{miv.name!r} reads {early[0]!r}, which is not defined before it")
-            if later.pop(0) in later:
-                raise XaikitError(f"{miv.name!r} is defined twice")
+            del later[miv.name]
 
     @property
     def expressions(self) -> tuple[Expression, ...]:
@@ -46,7 +50,8 @@ class WhiteBox:
     def inputs(self) -> tuple[str, ...]:
         """The columns it reads, in order of first use."""
         read = dict.fromkeys(name for expression in self.expressions for name in names(expression))
-        return tuple(name for name in read if all(name != miv.name for miv in self.mivs))
+        inner = {miv.name for miv in self.mivs}
+        return tuple(name for name in read if name not in inner)
 
     @cached_property
     def categories(self) -> dict[str, set[str]]:
@@ -65,6 +70,12 @@ class WhiteBox:
 
     def expanded(self, expression: Expression) -> Expression:
         """The expression in terms of the inputs alone."""
+        depth, nodes = written_out_size(expression, self.mivs)
+        if depth > _MOST_DEPTH or nodes > _MOST_NODES:
+            raise XaikitError(
+                f"written out without its MIVs, the formula would nest more than {_MOST_DEPTH} deep or have "
+                f"more than {_MOST_NODES:,} symbols; `to_latex` and `to_python` keep the MIVs"
+            )
         for miv in reversed(self.mivs):
             expression = substitute(expression, {Name(miv.name): miv.expression})
         return expression

@@ -1,12 +1,12 @@
 """The parts of a white box: intermediate variables, defaults, and the three kinds of head."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from xaikit.whitebox.expression.columns import Columns
-from xaikit.whitebox.expression.tree import Expression
+from xaikit.whitebox.expression.tree import Apply, Expression, Name
 
 ClassLabel = str | int | float | bool
 Rewrite = Callable[[Expression], Expression]
@@ -103,6 +103,21 @@ class Scores:
 
 
 Head = Formula | Rules | Scores
+
+
+def written_out_size(expression: Expression, mivs: Sequence[Miv]) -> tuple[int, int]:
+    """The depth and the number of nodes that it would have with each MIV replaced by its formula."""
+    known: dict[str, tuple[int, int]] = {}
+
+    def measure(node: Expression) -> tuple[int, int]:
+        if isinstance(node, Apply) and node.args:
+            depths, counts = zip(*map(measure, node.args), strict=True)
+            return 1 + max(depths), 1 + sum(counts)
+        return known.get(node.name, (1, 1)) if isinstance(node, Name) else (1, 1)
+
+    for miv in mivs:
+        known[miv.name] = measure(miv.expression)
+    return measure(expression)
 
 
 def first_holding(conditions: tuple[Expression, ...], columns: Columns) -> np.ndarray:

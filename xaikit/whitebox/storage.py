@@ -1,17 +1,22 @@
 """The saved form of a white box: plain JSON, with each expression as its text."""
 
-import math
+import re
+import sys
 from typing import TYPE_CHECKING, Any
 
-from xaikit.core.errors import XaikitError
+from xaikit.core.errors import XaikitError, at
 from xaikit.whitebox.expression.syntax import parse, show
-from xaikit.whitebox.parts import Default, Formula, Head, Miv, Rule, Rules, Scores
+from xaikit.whitebox.expression.tree import Expression
+from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rule, Rules, Scores
 
 if TYPE_CHECKING:
     from xaikit.whitebox.model import WhiteBox
 
 FORMAT = "xaikit-whitebox"
 FORMAT_VERSION = 1
+
+_KINDS = {str: "text", int: "a whole number", float: "a finite number", bool: "true or false", list: "a list"}
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def to_dict(model: "WhiteBox") -> dict[str, Any]:
@@ -47,47 +52,76 @@ def fields_from(stored: Any) -> dict[str, Any]:
     """The fields of the `WhiteBox` that `to_dict` stored."""
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise XaikitError("this is not a saved white box; `xaikit discover` writes one as whitebox.json")
-    try:
-        if stored["format_version"] > FORMAT_VERSION:
-            raise XaikitError(
-                f"this white box has format version {stored['format_version']}, and this xaikit reads up to "
-                f"{FORMAT_VERSION}; upgrade xaikit"
-            )
+    with at("the saved white box is damaged"):
+        version = _field(stored, "format_version", int)
+    if version > FORMAT_VERSION:
+        raise XaikitError(
+            f"this white box has format version {version}, and this xaikit reads up to {FORMAT_VERSION}; "
+            "upgrade xaikit"
+        )
+    with at("the saved white box is damaged"):
+        classes = _classes(_field(stored, "classes", list))
+        mivs = [Miv(_field(m, "name", str), _formula(m, "formula")) for m in _field(stored, "mivs", list)]
+        defaults = [
+            Default(_field(d, "name", str), _field(d, "value", float), _field(d, "used", bool))
+            for d in _field(stored, "defaults", list)
+        ]
         return {
-            "target": str(stored["target"]),
-            "head": _head_from(stored),
-            "mivs": tuple(Miv(str(miv["name"]), parse(miv["formula"])) for miv in stored["mivs"]),
-            "classes": tuple(stored["classes"]),
-            "defaults": tuple(Default(d["name"], _finite(d["value"]), d["used"]) for d in stored["defaults"]),
+            "target": _field(stored, "target", str),
+            "head": _head_from(stored, classes),
+            "mivs": tuple(mivs),
+            "classes": classes,
+            "defaults": tuple(defaults),
         }
-    except XaikitError:
-        raise
-    except KeyError as error:
-        raise XaikitError(f"the saved white box is damaged: it lacks {error}") from error
-    except (AttributeError, TypeError, ValueError) as error:
-        raise XaikitError(f"the saved white box is damaged: {error}") from error
 
 
-def _head_from(stored: dict[str, Any]) -> Head:
-    classes = stored["classes"]
+def _head_from(stored: dict[str, Any], classes: tuple[ClassLabel, ...]) -> Head:
     if not classes:
-        return Formula(parse(stored["formula"]))
+        return Formula(_formula(stored, "formula"))
     if "scores" in stored:
-        if len(stored["scores"]) != len(classes):
-            raise ValueError("it needs one score for each class")
-        return Scores(tuple(map(parse, stored["scores"])))
-    rules = tuple(
-        Rule(parse(r["if"]) if r["if"] else None, classes.index(r["then"]), tuple(map(_finite, r["chances"])))
-        for r in stored["rules"]
-    )
+        if len(scores := _field(stored, "scores", list)) != len(classes):
+            raise XaikitError("it needs one score for each class")
+        return Scores(tuple(parse(_checked(score, str, "a score")) for score in scores))
+    rules = tuple(_rule(rule, classes) for rule in _field(stored, "rules", list))
     if [rule.condition is None for rule in rules] != [False] * (len(rules) - 1) + [True]:
-        raise ValueError("the last rule, and no other, must be without a condition")
-    if any(len(rule.chances) != len(classes) for rule in rules):
-        raise ValueError("each rule needs one chance for each class")
+        raise XaikitError("the last rule, and no other, must be without a condition")
     return Rules(rules)
 
 
-def _finite(value: Any) -> float:
-    if not math.isfinite(value):
-        raise ValueError(f"{value} is not a finite number")
-    return float(value)
+def _rule(stored: Any, classes: tuple[ClassLabel, ...]) -> Rule:
+    chances = tuple(_checked(chance, float, "a chance") for chance in _field(stored, "chances", list))
+    if len(chances) != len(classes) or min(chances) < 0 or abs(sum(chances) - 1) > 0.05:
+        raise XaikitError("each rule needs one chance for each class, and they must add up to 1")
+    if _field(stored, "then", object) not in classes:
+        raise XaikitError("a rule gives a class that is not among 'classes'")
+    condition = None if _field(stored, "if", object) is None else _formula(stored, "if")
+    return Rule(condition, classes.index(stored["then"]), chances)
+
+
+def _classes(labels: list[Any]) -> tuple[ClassLabel, ...]:
+    kind = str if labels and isinstance(labels[0], str) else float
+    for label in labels:
+        if kind is str or not isinstance(label, bool):
+            _checked(label, kind, "each class")
+    if len(set(labels)) < len(labels):
+        raise XaikitError("a class is listed twice")
+    return tuple(labels)
+
+
+def _formula(record: Any, key: str) -> Expression:
+    return parse(_field(record, key, str))
+
+
+def _field(record: Any, key: str, kind: type) -> Any:
+    if not isinstance(record, dict) or key not in record:
+        raise XaikitError(f"it lacks {key!r}")
+    return _checked(record[key], kind, repr(key))
+
+
+def _checked(value: Any, kind: type, what: str) -> Any:
+    if kind is float and type(value) in (int, float) and abs(value) <= sys.float_info.max:
+        return float(value)
+    # JSON can spell half of a surrogate pair, which no terminal or file can take.
+    if kind is float or not isinstance(value, kind) or (kind is str and _SURROGATE.search(str(value))):
+        raise XaikitError(f"{what} must be {_KINDS[kind]}")
+    return value

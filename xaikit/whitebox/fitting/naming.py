@@ -36,7 +36,9 @@ def with_mivs(
         wanted = [substitute(term, placeholder) for term in wanted if term != part]
         own = [*(substitute(e, placeholder) for e in own), part]
     formulas |= {f"\0{index}": expression for index, expression in enumerate(own)}
-    order = list(dict.fromkeys(name for e in head.expressions for name in _needed(e, formulas)))
+    order: list[str] = []
+    for expression in head.expressions:
+        _needed(expression, formulas, order)
     fresh = (name for number in count(1) if (name := f"m{number}") not in taken)
     final = {name: next(fresh) if name.startswith("\0") else name for name in order}
     renaming: dict[Expression, Expression] = {Name(old): Name(new) for old, new in final.items()}
@@ -51,11 +53,12 @@ def _with_known(expression: Expression, known: tuple[Miv, ...]) -> Expression:
     return expression
 
 
-def _needed(expression: Expression, formulas: dict[str, Expression]) -> Iterator[str]:
+def _needed(expression: Expression, formulas: dict[str, Expression], order: list[str]) -> None:
+    """Add the MIVs that it reads to `order`, each after those that it reads in turn."""
     for name in names(expression):
-        if name in formulas:
-            yield from _needed(formulas[name], formulas)
-            yield name
+        if name in formulas and name not in order:
+            _needed(formulas[name], formulas, order)
+            order.append(name)
 
 
 def _next_part(head: Head, own: list[Expression], wanted: list[Expression]) -> Expression | None:

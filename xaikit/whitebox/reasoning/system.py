@@ -71,6 +71,8 @@ class System:
     @classmethod
     def of(cls, box: WhiteBox) -> "System":
         """Its components are its MIVs, and its formula, rules or scores."""
+        if box.target in (*box.inputs, *(miv.name for miv in box.mivs)):
+            raise XaikitError(f"the model's output {box.target!r} has the name of an input or a MIV")
         formulas = [Component(miv.name, miv.name, miv.expression) for miv in box.mivs]
         rules: list[Component] = []
         if isinstance(box.head, Formula):

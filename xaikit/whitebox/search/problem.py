@@ -10,7 +10,7 @@ import pandas as pd
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression.algebra import rewritings
 from xaikit.whitebox.expression.columns import Columns
-from xaikit.whitebox.expression.tree import Expression, Label, Name, apply, is_condition, size
+from xaikit.whitebox.expression.tree import Expression, Label, Name, apply, is_condition, names, size
 from xaikit.whitebox.grammar.knowledge import Knowledge
 from xaikit.whitebox.parts import ClassLabel, Miv
 
@@ -18,6 +18,7 @@ Task = Literal["classification", "regression"]
 
 MAX_CLASSES = 100
 MAX_COLUMNS = 5_000
+MAX_CHAIN = 100  # known MIVs that each read the one before
 MAX_LEVELS = 30  # of one column; the commonest are kept
 
 
@@ -79,6 +80,7 @@ class Problem:
 
 def pose(X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge) -> Problem:
     _check_shape(X, y)
+    _check_chains(knowledge.mivs)
     classes, y = _encode(np.asarray(y), task)
     categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iufMm")
     raw = Columns(X, {})
@@ -114,6 +116,17 @@ def _check_shape(X: pd.DataFrame, y: np.ndarray) -> None:
         raise XaikitError("the names of the columns must be text")
     if X.columns.has_duplicates:
         raise XaikitError(f"two columns are named {X.columns[X.columns.duplicated()][0]!r}")
+
+
+def _check_chains(mivs: tuple[Miv, ...]) -> None:
+    lengths: dict[str, int] = {}
+    for miv in mivs:
+        lengths[miv.name] = 1 + max((lengths.get(name, 0) for name in names(miv.expression)), default=0)
+        if lengths[miv.name] > MAX_CHAIN:
+            raise XaikitError(
+                f"the knowledge file's MIV {miv.name!r} ends a chain of more than {MAX_CHAIN} MIVs "
+                "that each read the one before; write some of them as one formula"
+            )
 
 
 def _encode(y: np.ndarray, task: Task) -> tuple[tuple[ClassLabel, ...], np.ndarray]:
