@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -7,6 +8,7 @@ from scipy import stats
 from sklearn.datasets import load_iris
 from sklearn.metrics import r2_score
 
+from xaikit.report import white_box
 from xaikit.whitebox import WhiteBox, bootstrap_score, dependencies, exceptions, paired_test, summarise
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -79,3 +81,24 @@ def test_the_interval_on_many_sorted_rows_is_that_of_the_binomial():
     found, margin = bootstrap_score(always, X, (X.x >= 4000).to_numpy(int)), 1.96 * (0.09 / len(X)) ** 0.5
     assert found.value == pytest.approx(0.9)
     assert (0.9 - found.low, found.high - 0.9) == pytest.approx((margin, margin), rel=0.15)
+
+
+def test_a_summary_counts_every_row_and_holds_the_values_of_none(uniform):
+    X = uniform("ab", rows=2000)
+    y = (X.a * X.b).to_numpy() + np.random.default_rng(0).uniform(-0.1, 0.1, len(X))
+    for model, target in [("y = a*b", y), ("if a > 3 then y = 1\nelse y = 0", (X.a > 3).to_numpy(int))]:
+        summary = summarise(WhiteBox.parse(model), X, target)
+        stored = np.array(re.findall(r"\d+\.\d+", json.dumps(summary)), dtype=float)
+        assert not np.isin(stored.round(6), np.round([*X.a, *X.b, *y], 6)).any()
+        (counted,) = summary["histograms"]
+        assert sum(counted["rows"]) == len(X)
+    assert [x > 3 for x in counted["x"]] == [bool(actual) for actual in counted["actual"]]
+
+
+def test_the_sampled_rows_of_an_earlier_summary_are_drawn_as_counts():
+    axis = {"name": "a", "values": [1.234, 1.234, None, 7.5], "thresholds": [3]}
+    points = {"actual": [0, 0, 1, 1], "is_exception": [False, False, False, True], "axes": [axis]}
+    box = {"target": "y", "classes": ["no", "yes"], "points": points}
+    (counted,) = white_box.histograms(box)
+    assert (counted["rows"], counted["x"]) == ([2, 1], [1.25, 7.75])
+    assert white_box.rows_on_axis(box, counted).axes[0].get_xlabel() == "a"

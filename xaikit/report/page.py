@@ -19,6 +19,7 @@ def figures(data: Data) -> dict[str, Figure]:
     if (box := (data["white_box"] or {}).get("summary")) and box["inputs"]:
         found |= {"dag": white_box.dag(box), "front": white_box.front(box)}
         found |= {
-            f"rows along {axis['name']}": white_box.rows_on_axis(box, axis) for axis in box["points"]["axes"]
+            f"rows along {axis['name']}": white_box.rows_on_axis(box, axis)
+            for axis in white_box.histograms(box)
         }
     return found

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from xaikit.report.charts import COLOURS, chart
 from xaikit.report.sentences import Data
+from xaikit.whitebox.export.histograms import histogram
 
 _FILLS = {"input": "#f4f7fa", "miv": "#d9ecf8", "output": "#fbe8c4"}
 _CLASSES_DRAWN = 15
@@ -72,26 +73,43 @@ def error_name(box: Data) -> str:
     return "share of rows wrong" if box["classes"] else "1 − R²"
 
 
+def histograms(box: Data) -> list[Data]:
+    """The rows counted along each axis. A result from release 0.2.0 holds a sample of the rows themselves."""
+    if "points" not in box:
+        return box["histograms"]
+    actual, is_exception = np.array(box["points"]["actual"]), np.array(box["points"]["is_exception"])
+    return [
+        histogram(
+            axis["name"],
+            np.array(axis["values"], dtype=float),
+            axis["thresholds"],
+            actual,
+            is_exception,
+            has_classes=bool(box["classes"]),
+        )
+        for axis in box["points"]["axes"]
+    ]
+
+
 def rows_on_axis(box: Data, axis: Data) -> Figure:
-    """The sampled rows along one axis of the model, against their actual class or value."""
-    values = np.array(axis["values"], dtype=float)
-    actual = np.array(box["points"]["actual"], dtype=float)
-    broken, classes = np.array(box["points"]["is_exception"]), box["classes"][:_CLASSES_DRAWN]
-    if not classes:  # a wild prediction is drawn at the edge, so that it does not squeeze the rest
-        values = values.clip(actual.min() - np.ptp(actual) / 3, actual.max() + np.ptp(actual) / 3)
-    heights = actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(actual)) * bool(classes)
+    """The rows along one axis of the model, against their actual class or value. Area shows their number."""
+    values, actual, rows = (np.array(axis[key], dtype=float) for key in ("x", "actual", "rows"))
+    broken, classes = np.array(axis["is_exception"], dtype=bool), box["classes"][:_CLASSES_DRAWN]
+    areas = 5 + (130 if classes else 60) * rows / rows.max(initial=1)
+    heights = actual + 0.2 * broken * bool(classes)
     with chart(1.2 + 0.42 * len(classes) if classes else 3.4) as (figure, axes):
-        axes.plot(values[~broken], heights[~broken], ".", color=COLOURS[1], alpha=0.55, markeredgewidth=0)
+        axes.scatter(values[~broken], heights[~broken], areas[~broken], color=COLOURS[1], alpha=0.6, lw=0)
         if broken.any():
-            axes.plot(values[broken], heights[broken], "x", color=COLOURS[5], markersize=5, label="exception")
+            marks = values[broken], heights[broken], areas[broken] + 8
+            axes.scatter(*marks, color=COLOURS[5], marker="D", lw=0, label="exceptions")
             figure.legend(loc="outside upper right", frameon=False, borderpad=0)
         for edge in axis["thresholds"]:
             axes.axvline(edge, color="black", linestyle="--", linewidth=1)
         if classes:
             axes.set_yticks(range(len(classes)), [_short(label, 16) for label in classes])
             axes.set_ylim(len(classes) - 0.5, -0.5)
-        else:
-            axes.axline((np.nanmedian(actual),) * 2, slope=1, color="black", linewidth=0.8)
+        elif len(actual):
+            axes.axline((np.median(actual),) * 2, slope=1, color="black", linewidth=0.8)
         axes.set(xlabel=_short(axis["name"], 50), ylabel=_short(f"actual {box['target']}", 20))
     return figure
 

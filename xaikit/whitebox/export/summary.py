@@ -10,6 +10,7 @@ import pandas as pd
 
 from xaikit.whitebox.evidence import dependencies, exceptions
 from xaikit.whitebox.export.code import to_python
+from xaikit.whitebox.export.histograms import histogram
 from xaikit.whitebox.export.typesetting import to_latex, typeset
 from xaikit.whitebox.expression.syntax import show
 from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Number, names, walk
@@ -19,7 +20,6 @@ from xaikit.whitebox.parts import Formula, Rules
 if TYPE_CHECKING:
     from xaikit.whitebox.search.choosing import FrontModel
 
-POINTS = 400
 EXCEPTIONS_LISTED = 100
 _AXES = 3
 
@@ -30,7 +30,6 @@ def summarise(
     """An exception is named by its label in X's index."""
     y = np.asarray(y)
     broken = exceptions(model, X.reset_index(drop=True), y)
-    shown = np.union1d(np.random.default_rng(0).permutation(len(X))[:POINTS], broken.index[: POINTS // 10])
     listed = broken.head(EXCEPTIONS_LISTED)
     cells = X.iloc[listed.index][list(model.inputs)].astype(object).to_numpy().tolist()
     return {
@@ -50,7 +49,7 @@ def summarise(
             {"complexity": p.complexity, "error": p.error, "text": str(p.model), "chosen": p.model == model}
             for p in front
         ],
-        "points": _points(model, X.iloc[shown], y[shown], np.isin(shown, broken.index)),
+        "histograms": _histograms(model, X, y, np.isin(np.arange(len(X)), broken.index)),
         "exception_count": len(broken),
         "exceptions": [
             {
@@ -81,8 +80,10 @@ def graph(model: WhiteBox) -> list[dict[str, Any]]:
     return nodes
 
 
-def _points(model: WhiteBox, X: pd.DataFrame, y: np.ndarray, is_exception: np.ndarray) -> dict[str, Any]:
-    """A sample of rows, placed on the axes along which the model decides."""
+def _histograms(
+    model: WhiteBox, X: pd.DataFrame, y: np.ndarray, is_exception: np.ndarray
+) -> list[dict[str, Any]]:
+    """The rows, counted along each axis on which the model decides."""
     columns = model.columns(X)
     axes: list[tuple[str, np.ndarray, list[float]]]
     if isinstance(model.head, Rules):
@@ -94,13 +95,8 @@ def _points(model: WhiteBox, X: pd.DataFrame, y: np.ndarray, is_exception: np.nd
     else:
         own = (model.predict_proba(X) * (y[:, None] == np.array(model.classes))).sum(axis=1)
         axes = [("chance given to the actual class", own, [])]
-    return {
-        "actual": pd.Index(model.classes).get_indexer(pd.Index(y)).tolist() if model.classes else _floats(y),
-        "is_exception": is_exception.tolist(),
-        "axes": [
-            {"name": name, "values": _floats(values), "thresholds": edges} for name, values, edges in axes
-        ],
-    }
+    actual = pd.Index(model.classes).get_indexer(pd.Index(y)) if model.classes else y
+    return [histogram(*axis, actual, is_exception, has_classes=bool(model.classes)) for axis in axes]
 
 
 def _thresholds(head: Rules) -> list[tuple[Expression, list[float]]]:
@@ -112,10 +108,6 @@ def _thresholds(head: Rules) -> list[tuple[Expression, list[float]]]:
     ]
     commonest = Counter(tested for tested, _ in tests).most_common(_AXES)
     return [(axis, sorted({edge for tested, edge in tests if tested == axis})) for axis, _ in commonest]
-
-
-def _floats(values: np.ndarray) -> list[float | None]:
-    return [float(f"{value:.7g}") if np.isfinite(value) else None for value in values.astype(float)]
 
 
 def _cell(value: Any) -> str:
