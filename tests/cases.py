@@ -4,6 +4,7 @@ import numpy as np
 
 from xaikit.core.interface import Case
 from xaikit.data.tables.schema import Schema, as_frame
+from xaikit.models.adapters.outputs import outputs_to_explain
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.structure import with_structure
 
@@ -15,7 +16,7 @@ def make_case(model, rows, background, seed=0):
         BlackBox("test", predict, tuple(getattr(model, "classes_", ())), model), background
     )
     return Case(
-        black_box, rows, black_box(rows).argmax(axis=1), background, schema.names, schema.discrete, seed
+        black_box, rows, outputs_to_explain(black_box, rows), background, schema.names, schema.discrete, seed
     )
 
 

@@ -20,11 +20,15 @@ def shapley_of_game(worth, players):
     return values
 
 
+def default_output(outputs):
+    return 1 if np.size(outputs) == 2 else np.argmax(outputs)
+
+
 def brute_force_shap(predict, rows, background):
-    """Of each row's predicted class or value."""
+    """Of the second class of two, or else of each row's predicted class or value."""
 
     def explain(row):
-        output = np.reshape(predict(row[None]), -1).argmax()
+        output = default_output(predict(row[None]))
 
         def worth(group):
             mixed = background.copy()
@@ -44,7 +48,7 @@ def stock_lime(model, rows, background, seed, samples=5000, num_features=None, *
     for i, row in enumerate(rows):
         mode = "classification" if classifies else "regression"
         explainer = LimeTabularExplainer(background, mode=mode, random_state=seed, **settings)
-        label = predict(row[None]).argmax() if classifies else 1
+        label = default_output(predict(row[None])) if classifies else 1
         found = explainer.explain_instance(
             row, predict, labels=[label], num_features=num_features or len(row), num_samples=samples
         )

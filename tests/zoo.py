@@ -20,6 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC, LinearSVR
 
+import xaikit
+
 
 @dataclass
 class Fitted:
@@ -182,3 +184,15 @@ def shap_error(fitted, result):
     expected = own[np.arange(len(own)), [classes.index(c) for c in rows["explained_class"]] if classes else 0]
     shap = result.explanations["shap"]
     return np.abs(shap.values.sum(axis=1) + shap.base - expected).max() / np.abs(expected).max()
+
+
+def is_compiled(model, rows, background, **options):
+    structures = []
+
+    class Spy:
+        def explain(self, case):
+            structures.append(case.model.structure)
+            return xaikit.Explanation(np.zeros(case.rows.shape))
+
+    xaikit.explain(model, rows, explainer=Spy(), background=background, **options)
+    return structures[0] is not None

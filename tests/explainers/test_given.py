@@ -47,14 +47,20 @@ def test_a_file_of_attributions_is_named_like_an_explainer(tmp_path):
     np.testing.assert_allclose(result.explanations["mine.csv"].values, values[result.rows.index - 1])
 
 
-def test_attributions_of_one_fixed_class_need_that_class_chosen():
-    values = shapley(explained_class=True).values
-    with pytest.raises(xaikit.XaikitError, match="explain the class True in every row"):
-        compare(values)
-    assert (
-        compare(values, explained_class=True).agreement.query("metric == 'sign_agreement'")["mean"].min()
-        > 0.7
-    )
+@pytest.mark.parametrize(
+    ("label", "chosen", "message"),
+    [
+        (True, "predicted", "the class True in every row"),
+        (False, None, "the class False in every row"),
+        ("predicted", None, "the predicted class of each row"),
+    ],
+)
+def test_attributions_of_another_class_need_that_class_chosen(label, chosen, message):
+    values = shapley(explained_class=label).values
+    with pytest.raises(xaikit.XaikitError, match=message):
+        compare(values, explained_class=chosen)
+    agreement = compare(values, explained_class=label).agreement
+    assert agreement.query("metric == 'sign_agreement'")["mean"].min() > 0.7
 
 
 @pytest.mark.parametrize(

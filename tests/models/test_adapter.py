@@ -123,7 +123,7 @@ def test_numbered_classes_are_paired_with_the_tables_labels(order):
 @pytest.mark.parametrize("pick", [lambda model: model.predict, lambda model: model])
 def test_a_model_that_gives_only_labels_is_explained(pick, task):
     model = SVC(decision_function_shape="ovo").fit(NUMBERS, TARGETS[task])
-    result = xaikit.compare(pick(model), NUMBERS, TARGETS[task], **QUICK)
+    result = xaikit.compare(pick(model), NUMBERS, TARGETS[task], explained_class="predicted", **QUICK)
     assert result.data["rows"]["explained_class"] == model.predict(result.rows).tolist()
 
 

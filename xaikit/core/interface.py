@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from xaikit.core.progress import Progress, silent
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from xaikit.whitebox.search.choosing import FrontModel
 
 Unit = Literal["contribution", "bin weight", "slope", "gradient", "importance"]
+Scale = Literal["probability", "log-odds", "value"]
 Piece = TypeVar("Piece")
 
 
@@ -37,7 +38,7 @@ class Case:
     """One job for an explainer. In a comparison every explainer gets the same one."""
 
     model: BlackBox
-    """Call it on a batch shaped like `rows` to get (batch, outputs): probabilities, or one value."""
+    """Call it on a batch shaped like `rows` to get (batch, outputs): one for each class, or one value."""
     rows: np.ndarray
     """What to explain: (rows, features) floats, with categories as codes and gaps as NaN; or images."""
     outputs: np.ndarray
@@ -83,6 +84,22 @@ class Explanation:
     """The simpler and the closer models that the white box was chosen from."""
     rows: pd.DataFrame | None = None
     """The explained rows of a table, in the user's own columns. xaikit fills this in."""
+    explained_class: np.ndarray | None = None
+    """For each row, the class whose output is explained; None for a regression. xaikit fills this in."""
+    scale: Scale | None = None
+    """The scale of the explained output, and so of the contributions. xaikit fills this in."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about the model, or found odd in its input. xaikit fills this in."""
+
+    def about(self, case: Case) -> Explanation:
+        """This explanation with the class, scale and notes of the case, and a base if it has none."""
+        import numpy as np
+
+        model, base = case.model, self.base
+        if base is None and self.contributions is not None:
+            base = model(case.background).mean(axis=0)[case.outputs]
+        labels = np.asarray(model.classes)[case.outputs] if model.classes else None
+        return replace(self, base=base, explained_class=labels, scale=model.scale, notes=model.notes)
 
     @property
     def contributions(self) -> np.ndarray | None:

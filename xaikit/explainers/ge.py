@@ -46,7 +46,7 @@ class Evolution:
         white_box, front = case.remember(
             _search, self, training, case.seed, jobs=case.jobs, progress=case.progress
         )
-        model = wrap_white_box(white_box, training.schema, case.model.classes)
+        model = wrap_white_box(white_box, training.schema, case.model.classes, case.model.scale)
         shapley = Shap().explain(replace(case, model=model))
         method = f"Shapley values of the white box: {shapley.method}"
         return replace(shapley, white_box=white_box, front=front, deterministic=False, method=method)

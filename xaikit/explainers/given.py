@@ -46,13 +46,17 @@ class Given:
 
             given = read_table(Path(given)).reset_index(drop=True)
         if not isinstance(given, Explanation):
-            given = Explanation(given if isinstance(given, pd.DataFrame) else getattr(given, "values", given))
+            values = given if isinstance(given, pd.DataFrame) else getattr(given, "values", given)
+            given = Explanation(values, base=getattr(given, "base_values", None))
         converted = None if given.converted is None else self._explained(given.converted, case)
         found = Explanation(
             self._explained(given.values, case), given.unit, converted, method="computed elsewhere"
         )
+        if given.base is not None and np.shape(given.base)[:1] == np.shape(given.values)[:1]:
+            base = np.asarray(given.base, dtype=float)[self.data_rows.get_indexer(self.explained_rows)]
+            found = replace(found, base=base if base.ndim == 1 else base[np.arange(len(base)), case.outputs])
         _check_class(found, case)
-        return found
+        return found.about(case)
 
     def for_rows(self, data_rows: pd.Index, explained_rows: pd.Index) -> "Given":
         return replace(self, data_rows=data_rows, explained_rows=explained_rows)
@@ -82,14 +86,20 @@ class Given:
 
 
 def _check_class(found: Explanation, case: Case) -> None:
-    """Libraries often explain the second of two classes throughout, which would reverse many signs here."""
+    """Attributions for the other of two classes have every sign reversed."""
     if len(case.model.classes) != 2 or found.contributions is None:
         return
-    above_usual = case.model(case.rows) - case.model(case.background).mean(axis=0)
-    first = case.outputs == 0
-    backwards = found.contributions[first].sum(axis=1) * above_usual[first, 0] < 0
-    if len(backwards) >= 5 and backwards.mean() > 0.8:
-        raise XaikitError(
-            f"the given attributions explain the class {case.model.classes[1]} in every row; "
-            "choose that class with explained_class or --class"
-        )
+    outputs = case.model(case.rows)
+    above_usual = (outputs - case.model(case.background).mean(axis=0))[np.arange(len(outputs)), case.outputs]
+    backwards = found.contributions.sum(axis=1) * above_usual < 0
+    groups = [backwards[outputs.argmax(axis=1) == likeliest] for likeliest in (0, 1)]
+    are_reversed = [len(group) >= 5 and group.mean() > 0.8 for group in groups]
+    if not any(are_reversed):
+        return
+    if len(set(case.outputs)) > 1:
+        meant = f"the class {case.model.classes[int(are_reversed[0])]} in every row; choose that class"
+    elif all(flipped or len(group) < 5 for flipped, group in zip(are_reversed, groups, strict=True)):
+        meant = f"the class {case.model.classes[1 - case.outputs[0]]} in every row; choose that class"
+    else:
+        meant = 'the predicted class of each row; choose "predicted"'
+    raise XaikitError(f"the given attributions explain {meant} with explained_class or --class")

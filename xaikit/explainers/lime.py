@@ -21,7 +21,9 @@ class Lime:
     """Each value is the weight of "this feature stays in the row's bin" in a local linear fit.
 
     The values are those of the lime library, seeded anew for each row and asked for every feature.
-    Its random neighbourhood does not depend on the row, so here the model is called on it only once.
+    The base is the local fit's mean over the background's bins, so with the contributions it adds up to
+    the fit's own prediction. Its random neighbourhood does not depend on the row, so here the model is
+    called on it only once.
 
         xaikit.explain(model, rows, explainer="lime:samples=20000", background=X_train)
     """
@@ -70,7 +72,7 @@ class Lime:
         row_bins = np.column_stack([bins.locate(case.rows[:, j]) for j, bins in enumerate(columns)])
         weight_by_misses = self.closeness(features) ** np.arange(features + 1)
         fit = weighted_ridge if self.num_features is None else _selecting_fit(self.num_features, case.seed)
-        values = np.empty(case.rows.shape)
+        values, fitted = np.empty(case.rows.shape), np.empty(len(case.rows))
 
         def fit_rows(piece: slice) -> int:
             for row in range(piece.start, piece.stop):
@@ -78,9 +80,10 @@ class Lime:
                 same, targets = sample_bins == own[:, None], answers[output].copy()
                 # The first sample is the row itself.
                 same[:, 0], targets[0] = True, own_answers[row, output]
-                values[row] = fit(
-                    same, targets, weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
-                )
+                weights = weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
+                values[row] = fit(same, targets, weights)
+                # The local model's answer for the row, in which every feature is in its own bin.
+                fitted[row] = values[row].sum() + (targets - values[row] @ same) @ weights / weights.sum()
             return piece.stop
 
         jobs = case.jobs if features >= THREADED_FEATURES and self.num_features is None else 1
@@ -88,7 +91,8 @@ class Lime:
             for done in in_threads(fit_rows, slices(len(values), 10), jobs):
                 case.progress("local fits", done / len(values))
         converted = values * (1 - own_share(columns, case.rows))
-        return Explanation(values, "bin weight", converted, method=f"{self.samples:,} samples, quartile bins")
+        method = f"{self.samples:,} samples, quartile bins"
+        return Explanation(values, "bin weight", converted, fitted - converted.sum(axis=1), method)
 
 
 def _neighbourhood(columns: list[Bins], samples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -21,7 +21,7 @@ def slopes(case: Case, samples: int, kernel_width: float | None, num_features: i
         discretize_continuous=False,
         kernel_width=kernel_width,
     )
-    values = np.zeros(rows.shape)
+    values, fitted = np.zeros(rows.shape), np.zeros(len(rows))
     for row, output in enumerate(case.outputs):
 
         def predict(points: np.ndarray, output: int = output) -> np.ndarray:
@@ -36,7 +36,11 @@ def slopes(case: Case, samples: int, kernel_width: float | None, num_features: i
         # For a regression, entry 0 holds the weights negated.
         for feature, weight in found.local_exp[1]:
             values[row, feature] = weight
+        fitted[row] = np.ravel(found.local_pred)[0]
         case.progress("local fits", (row + 1) / len(rows))
     outside_bin = 1 - own_share(bin_columns(case.background, case.discrete), case.rows)
     distance = np.where(case.discrete, outside_bin, (rows - library.scaler.mean_) / library.scaler.scale_)
-    return Explanation(values, "slope", values * distance, method=f"{samples:,} samples, no bins")
+    converted = values * distance
+    return Explanation(
+        values, "slope", converted, fitted - converted.sum(axis=1), f"{samples:,} samples, no bins"
+    )

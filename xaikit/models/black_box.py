@@ -3,12 +3,13 @@
 import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from xaikit.core.errors import XaikitError, describe
+from xaikit.core.interface import Scale
 from xaikit.core.threads import slices
 from xaikit.models.routes import Route
 
@@ -22,6 +23,15 @@ ROUNDING = 1e-10
 class Structure(Protocol):
     """A model's insides, in a form that a compiled kernel can run far faster than its library."""
 
+    @property
+    def tolerance(self) -> float:
+        """How far it may be from the model, as a share of the largest output."""
+        ...
+
+    def on_scale(self, scale: Scale) -> "Structure":
+        """This classifier, giving log-odds or raw scores in place of probabilities."""
+        ...
+
     def walk(self, kept: np.ndarray, removed: np.ndarray, route: Route, outputs: np.ndarray) -> np.ndarray:
         """See `xaikit.models.walks.walk`."""
         ...
@@ -31,7 +41,7 @@ class Structure(Protocol):
 class BlackBox:
     name: str
     function: Callable[[np.ndarray], Any]
-    """From a batch to (batch, outputs): a probability for each class, or the one predicted value."""
+    """From a batch to (batch, outputs): one for each class, on `scale`, or the one predicted value."""
     classes: tuple[Any, ...] = ()
     """The label of each output; empty for a regression."""
     source: Any = None
@@ -42,7 +52,17 @@ class BlackBox:
     notes: tuple[str, ...] = ()
     """What was assumed about a user's model, for the summary."""
     batch_cells: int = BATCH_CELLS
+    scale: Scale = "probability"
+    """What the outputs are. A regression's is always its value."""
+    scores: Callable[[np.ndarray], np.ndarray] | None = None
+    """A classifier's raw scores, if it has any: one for each class, or one for the second of two."""
+    decide: Callable[[np.ndarray], np.ndarray] | None = None
+    """The position of each row's predicted class, if the model's own rule may not pick the likeliest."""
     _cache: OrderedDict[bytes, np.ndarray] = field(default_factory=OrderedDict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not self.classes:
+            object.__setattr__(self, "scale", "value")
 
     def __call__(self, batch: np.ndarray) -> np.ndarray:
         """The outputs for a batch, remembered in case another explainer asks for the same one."""
@@ -71,6 +91,14 @@ class BlackBox:
         return outputs
 
     def predict(self, batch: np.ndarray) -> np.ndarray:
-        """The most probable label, or the value, for each row."""
-        outputs = self(batch)
-        return np.asarray(self.classes)[outputs.argmax(axis=1)] if self.classes else outputs[:, 0]
+        """The predicted label, or the value, for each row."""
+        return np.asarray(self.classes)[self.predicted_outputs(batch)] if self.classes else self(batch)[:, 0]
+
+    def predicted_outputs(self, batch: np.ndarray) -> np.ndarray:
+        """For each row, the position of the class that the model's own rule picks."""
+        if self.decide is None:
+            return self(batch).argmax(axis=1)
+        return replace(self, function=self.decide, classes=()).evaluate(batch)[:, 0].astype(np.intp)
+
+    def uncompiled(self) -> "BlackBox":
+        return replace(self, structure=None)

@@ -1,5 +1,7 @@
 """Finds the differentiable form of a case's black box."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import nn
@@ -10,6 +12,26 @@ from xaikit.models.compiled.network import Network
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.image.image_model import ImageModel
 from xaikit.models.torch_module import LINKS, Outputs
+
+
+def _softmax_log_odds(scores: torch.Tensor) -> torch.Tensor:
+    own = torch.eye(scores.shape[1], dtype=torch.bool, device=scores.device)
+    return scores - scores[:, None].masked_fill(own, -torch.inf).logsumexp(dim=2)
+
+
+_LINKS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = LINKS | {
+    "signed": lambda score: torch.cat([-score, score], dim=1),
+    "logit": torch.logit,
+    "signed logit": lambda chance: torch.cat([-chance.logit(), chance.logit()], dim=1),
+    "softmax log-odds": _softmax_log_odds,
+}
+
+
+class _Linked(Outputs):
+    """Also knows the links that lead to log-odds."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return _LINKS[self.link](self.raw(inputs).reshape(len(inputs), -1))
 
 
 def differentiable(case: Case) -> Differentiable:
@@ -26,8 +48,8 @@ def differentiable(case: Case) -> Differentiable:
 def _linked(module: nn.Module, case: Case) -> Outputs:
     """The module with whichever link gives the outputs that the other explainers see."""
     expected = case.model(case.background)
-    for link in LINKS:
-        found = (outputs := Outputs(module, link)).predict(case.background)
+    for link in _LINKS:
+        found = (outputs := _Linked(module, link)).predict(case.background)
         if found.shape == expected.shape and np.allclose(found, expected, atol=1e-5):
             return outputs
     raise XaikitError(f"{case.model.name} gives labels, which have no gradients")
@@ -50,7 +72,7 @@ def _rebuilt(network: Network, case: Case) -> Differentiable:
     origin = np.zeros((1, len(case.features)))
     slope = owners @ (network.cells(origin + 1)[1] - network.cells(origin)[1])[0]
     per_unit = np.where(slope != 0, slope, rows - background.mean(axis=0))
-    module = Outputs(nn.Sequential(*layers), network.link)
+    module = _Linked(nn.Sequential(*layers), network.link)
     return Differentiable(module, rows, background, per_unit, lambda values: values @ owners)
 
 

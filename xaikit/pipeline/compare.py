@@ -7,6 +7,7 @@ from typing import Any
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.extras import require_torch
+from xaikit.core.interface import Scale
 from xaikit.core.progress import Progress, silent
 from xaikit.data.images.pixels import are_images
 from xaikit.data.sources import Source, from_memory, open_dataset
@@ -14,6 +15,7 @@ from xaikit.data.tables.table import Task
 from xaikit.explainers.given import Given
 from xaikit.modalities.table.sampling import sampled_split
 from xaikit.modalities.table.subject import subject_of
+from xaikit.models.request import OutputRequest
 from xaikit.pipeline.arguments import check_numbers
 from xaikit.pipeline.cache import remembering
 from xaikit.pipeline.lineup import (
@@ -41,7 +43,9 @@ def compare(
     task: Task | None = None,
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
+    output: Scale = "probability",
     explained_class: Any = None,
+    explained_target: int | str | None = None,
     explainers: Requests | None = None,
     rows: int | None = None,
     background: int = 100,
@@ -59,7 +63,8 @@ def compare(
     data is `X` and `y`, or `dataset`: a name from `xaikit list`, or a file with its `target` column.
     Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
     and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
-    explained, against `background` training rows, for `explained_class` or else each row's predicted one.
+    explained, against `background` training rows. `output`, `explained_class` and `explained_target` are
+    as for `explain`.
     On an image data set, `model` is a TENet, its checkpoint or a backbone's name. With a torch model,
     `X` may be images, as for `explain`. An image's features are its `regions`. Finished pieces of the work
     are kept in the folder `cache`, if one is given.
@@ -70,18 +75,23 @@ def compare(
     check_numbers(seed, rows=rows, background=background, regions=regions, jobs=jobs)
     if (dataset is None) == (X is None):
         raise XaikitError("give either X and y, or dataset")
+    request = OutputRequest(output, explained_class, explained_target)
     registry = Registry.installed()
     options = {"ge": {"knowledge": knowledge}}
     lineup = line_up(DEFAULT_EXPLAINERS if explainers is None else explainers, registry, options)
     drop, keep = ([names] if isinstance(names, str) else list(names) for names in (drop, keep))
     source: Any
-    if dataset is None:
-        source = X if are_images(X) else from_memory(X, y, target=target, task=task)
+    if dataset is None and are_images(X):
+        source = X
+    elif dataset is None:
+        request, y = request.with_labels(y)
+        source = from_memory(X, y, target=target, task=task)
     else:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
         source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
     if not isinstance(source, Source):
+        request.check_for_images()
         require_torch("work on images")
         from xaikit.modalities.image.case import ImageSetting
         from xaikit.modalities.image.flow import compare_on_images
@@ -93,7 +103,9 @@ def compare(
             found = compare_on_images(model, source, y, rows, on_images, lineup, registry)
         return _result(found, registry, seed)
     rows = rows or DEFAULT_ROWS
-    subject = subject_of(model, source, registry, drop=drop, keep=keep, seed=seed, jobs=jobs)
+    subject = subject_of(
+        model, source, registry, request, given=X, drop=drop, keep=keep, seed=seed, jobs=jobs
+    )
     table, training, held_out = sampled_split(subject.table, seed)
     setting = Setting(
         training,
@@ -106,6 +118,7 @@ def compare(
         jobs,
         progress,
         explained_class,
+        check=subject.check,
     )
     for label, explainer in lineup.items():
         if isinstance(explainer, Given):

@@ -59,7 +59,7 @@ def find_reference(case: Case, trials: Mapping[str, Trial], held_out: Table) -> 
         return Reference(
             name,
             white_box,
-            wrap_white_box(white_box, held_out.schema, case.model.classes),
+            wrap_white_box(white_box, held_out.schema, case.model.classes, case.model.scale),
             trial.explanation.values,
             unread=np.array([feature not in white_box.inputs for feature in case.features]),
             score=performance.score(truth, white, task),

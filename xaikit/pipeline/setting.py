@@ -30,12 +30,16 @@ class Setting:
     progress: Progress
     explained_class: Any = None
     remember: Remember = afresh
+    check: Callable[[BlackBox, pd.DataFrame], BlackBox] = lambda model, _: model
+    """See `Subject.check`."""
 
     def case(self) -> Case:
         """The first held-out rows, against the first training rows. Both are already shuffled."""
         schema = self.training.schema
         self.progress("training the black box", 0.0)
         model = self.make_model(self.training, self.progress)
+        for used in (self.held_out.X.iloc[: self.rows], self.training.X.iloc[: self.background]):
+            model = self.check(model, used)
         rows = schema.encode(self.held_out.X.iloc[: self.rows])
         return Case(
             model,
@@ -58,7 +62,7 @@ class Setting:
         scored = score.named("test_score")
         if not held_out.labelled:
             scored = dict.fromkeys(scored)
-        return {"name": case.model.name, **scored, "trained_here": self.is_stock}
+        return {"name": case.model.name, **scored, "trained_here": self.is_stock, "scale": case.model.scale}
 
     def row_records(self, case: Case) -> dict[str, Any]:
         shown = self.held_out.X.iloc[: self.rows]
@@ -83,5 +87,5 @@ class Setting:
             "held_out_rows": len(self.held_out.y),
             "background_rows": len(case.background),
             "hash": sha256(digest).hexdigest()[:16],
-            "notes": table.notes,
+            "notes": (*case.model.notes, *table.notes),
         }

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,14 @@ from xaikit.data.sources import Source, unused_name
 from xaikit.data.tables.table import Table, find_column, without
 from xaikit.models.adapters.files import load_model, names_a_file
 from xaikit.models.adapters.inputs import columns_read, schema_for
+from xaikit.models.adapters.invariant import verify
 from xaikit.models.adapters.libraries import predictor_of
 from xaikit.models.adapters.predictor import Predictor
 from xaikit.models.adapters.wrap import train_stock, wrap
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.structure import PROBED_ROWS
+from xaikit.models.request import OutputRequest
+from xaikit.models.scales import on_scale
 from xaikit.plugins.registry import Registry
 
 DEFAULT_MODEL = "random-forest"
@@ -31,29 +33,39 @@ class Subject:
     make_model: Callable[[Table, Progress], BlackBox]
     """From the training rows to the black box. The user's own model ignores them."""
     is_stock: bool
+    check: Callable[[BlackBox, pd.DataFrame], BlackBox] = lambda model, _: model
+    """Verifies a user's model on some rows of `table.X`, as the user gave them: see `verify`."""
 
 
 def subject_of(
     model: Any,
     source: Source,
     registry: Registry,
+    request: OutputRequest,
     *,
+    given: Any,
     drop: Sequence[str],
     keep: Sequence[str],
     seed: int,
     jobs: int | None,
 ) -> Subject:
+    """`given` is the user's own X, untouched, where the source came from memory."""
     if names_a_file(model):
         model = load_model(Path(model).expanduser())
     elif model is None or isinstance(model, str):
-        train = partial(train_stock, model or DEFAULT_MODEL, registry=registry, seed=seed, jobs=jobs)
+
+        def train(training: Table, progress: Progress) -> BlackBox:
+            name = model or DEFAULT_MODEL
+            trained = train_stock(name, training, progress, registry=registry, seed=seed, jobs=jobs)
+            return on_scale(trained, request.scale, training.schema.encode(training.X.iloc[:PROBED_ROWS]))
+
         return Subject(source.table(drop, keep), train, True)
-    table, black_box = _around(predictor_of(model), source, drop, keep)
-    return Subject(table, lambda *_: black_box, False)
+    table, black_box = _around(predictor_of(model), source, request, drop, keep)
+    return Subject(table, lambda *_: black_box, False, lambda model, rows: verify(model, table.schema, rows))
 
 
 def _around(
-    predictor: Predictor, source: Source, drop: Sequence[str], keep: Sequence[str]
+    predictor: Predictor, source: Source, request: OutputRequest, drop: Sequence[str], keep: Sequence[str]
 ) -> tuple[Table, BlackBox]:
     """The table cut to the columns that a fitted model reads. Its predictions stand in for missing labels."""
     frame = source.frame
@@ -71,15 +83,18 @@ def _around(
     schema = schema_for(predictor, X, by_name=source.named)
     # Shuffled, because a table's first rows often hold one class only.
     order = np.random.default_rng(0).permutation(len(X))
+    sample = schema.encode(X.iloc[order[:PROBED_ROWS]])
     black_box = wrap(
         predictor,
         schema,
-        schema.encode(X.iloc[order[:PROBED_ROWS]]),
+        sample,
         given_frame=source.named,
         labels=None if target is None else frame[target].iloc[order],
         task=source.task,
+        request=request,
     )
-    notes = list(black_box.notes)
+    black_box = on_scale(black_box, request.scale, sample)
+    notes = []
     if len(unread):
         notes.append(f"Left out because the model does not take them: {listed(unread)}.")
     if target is None:

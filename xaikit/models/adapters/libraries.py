@@ -60,7 +60,11 @@ def _estimator(model: Any) -> Predictor:
         call, gives = model.predict, "labels" if len(classes) else "values" if is_sklearn else "unknown"
     columns, width = list(getattr(model, "feature_names_in_", ())), getattr(model, "n_features_in_", None)
     takes: Any = "frame" if columns else "array" if width else "as given"
-    return Predictor(model, name, call, gives, list(classes), takes, columns, width, _levels(model))
+    found = Predictor(model, name, call, gives, list(classes), takes, columns, width, _levels(model))
+    has_scores = (
+        gives == "probabilities" and hasattr(model, "decision_function") and not _votes_in_pairs(model)
+    )
+    return replace(found, scores=model.decision_function) if has_scores else found
 
 
 def _votes_in_pairs(model: Any) -> bool:
@@ -113,7 +117,7 @@ def _xgboost(model: Any) -> Predictor:
             model, "XGBoost", call, "scores" if margin else "probabilities" if classifies else "values"
         )
     else:
-        found = _estimator(model)
+        found = replace(_estimator(model), scores=lambda rows: model.predict(rows, output_margin=True))
         booster = model.get_booster()
     levels: dict[int, Sequence[Any]] = {
         j: () for j, kind in enumerate(booster.feature_types or ()) if kind == "c"
@@ -139,6 +143,7 @@ def _lightgbm(model: Any) -> Predictor:
             Predictor(model, "LightGBM", model.predict, "probabilities" if classifies else "values"),
             model,
         )
+    found = replace(found, scores=lambda rows: model.predict(rows, raw_score=True))
     names = [] if booster.feature_name()[0] == "Column_0" else booster.feature_name()
     positions = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
     known = booster.pandas_categorical or []

@@ -14,6 +14,7 @@ from xaikit.data.tables.limits import MAX_CLASSES
 from xaikit.data.tables.table import Task, guess_task, plain_labels
 from xaikit.models.adapters.predictor import Gives, Predictor, respelled
 from xaikit.models.black_box import BlackBox
+from xaikit.models.request import PREDICTED, OutputRequest
 
 CLEARLY_BETTER = 0.15
 
@@ -23,22 +24,26 @@ class Reading:
     convert: Callable[[np.ndarray], np.ndarray]
     classes: tuple[Any, ...] = ()
     notes: tuple[str, ...] = ()
+    are_scores: bool = False
 
 
 def read_outputs(
-    predictor: Predictor, raw: np.ndarray, labels: pd.Series | None, task: Task | None
+    predictor: Predictor, raw: np.ndarray, labels: pd.Series | None, task: Task | None, request: OutputRequest
 ) -> Reading:
     """`raw` is the model's answer, as (rows, outputs), for the rows that `labels` starts with."""
     name, width = predictor.name, raw.shape[1]
+    if predictor.gives == "unknown" and task is None and request.target is not None:
+        task = "regression"
+    elif predictor.gives == "unknown" and task is None and request.needs_classes:
+        task = "classification"
     gives = _guess(predictor, raw, labels, task) if predictor.gives == "unknown" else predictor.gives
     if task is not None and (task == "regression") != (gives == "values"):
         raise XaikitError(
             f"the model {name} predicts {'values' if gives == 'values' else 'classes'}, not a {task}"
         )
     if gives == "values":
-        if width > 1:
-            raise XaikitError(f"the model {name} predicts several targets; pass a function that picks one")
-        return Reading(lambda values: values)
+        target = request.target_among(range(width), f"the model {name} predicts") if width > 1 else 0
+        return Reading(lambda values: values[:, [target]])
     if width > MAX_CLASSES:
         raise XaikitError(f"the model {name} has {width:,} classes; the limit is {MAX_CLASSES}")
     known = [] if labels is None else np.unique(plain_labels(labels.dropna())).tolist()
@@ -66,13 +71,19 @@ def read_outputs(
         unnamed = not predictor.classes and gives != "labels"
         classes, pairing = _as_in_table(classes, known, convert(raw).argmax(axis=1), labels, unnamed=unnamed)
         notes += pairing
-    return Reading(convert, tuple(classes), tuple(notes))
+    return Reading(convert, tuple(classes), tuple(notes), gives == "scores")
 
 
 def outputs_to_explain(model: BlackBox, rows: np.ndarray, label: Any = None) -> np.ndarray:
-    """For each row, the output of the class `label`, or else of its predicted class."""
-    if label is None:
-        return model(rows).argmax(axis=1)
+    """For each row, the output of the class `label`, or of its own class if `label` is "predicted".
+
+    By default that is the second class of two, so that a sign means the same in every row, and the
+    predicted class of more.
+    """
+    if label is None and len(model.classes) == 2:
+        return np.ones(len(rows), dtype=np.intp)
+    if label is None or (label == PREDICTED and label not in model.classes):
+        return model.predicted_outputs(rows)
     if not model.classes:
         raise XaikitError(
             f"the class {label} cannot be explained, because the model {model.name} is a regression"

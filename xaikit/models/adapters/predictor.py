@@ -23,6 +23,8 @@ class Predictor:
     """The positions of the columns that it reads as categories, each with its values if it knows them."""
     pandas_categories: bool = False
     """It takes text only in pandas' category dtype."""
+    scores: Callable[[Any], Any] | None = None
+    """A classifier's raw scores, where `call` gives probabilities."""
 
 
 def level_key(level: Any) -> str:

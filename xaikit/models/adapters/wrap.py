@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from joblib import parallel_config
 from sklearn.exceptions import ConvergenceWarning
 
 from xaikit.core.errors import XaikitError, describe
+from xaikit.core.interface import Scale
 from xaikit.core.progress import Progress
 from xaikit.core.threads import cores, slices
 from xaikit.data.tables.schema import Schema
@@ -21,6 +23,8 @@ from xaikit.models.adapters.outputs import read_outputs
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.pipelines import with_encoded_structure
 from xaikit.models.compiled.structure import PROBED_ROWS, sklearn_kind, with_structure
+from xaikit.models.request import OutputRequest
+from xaikit.models.scales import like_scores, log_odds
 from xaikit.plugins.registry import Registry
 
 if TYPE_CHECKING:
@@ -53,6 +57,10 @@ def train_stock(
         raise XaikitError(f"the model {name!r} failed to train: {describe(error)}") from error
     if training.task == "classification":
         model = BlackBox(name, estimator.predict_proba, tuple(np.asarray(classes).tolist()), estimator)
+        if hasattr(estimator, "decision_function"):
+            model = replace(
+                model, scores=lambda rows: estimator.decision_function(rows).reshape(len(rows), -1)
+            )
     else:
         model = BlackBox(name, estimator.predict, source=estimator)
     return with_structure(model, matrix)
@@ -81,6 +89,7 @@ def wrap(
     given_frame: bool,
     labels: pd.Series | None = None,
     task: Task | None = None,
+    request: OutputRequest = OutputRequest(),  # noqa: B008
 ) -> BlackBox:
     """A user's fitted model or function, fed the kind of table that it was made for.
 
@@ -100,7 +109,7 @@ def wrap(
         ) from failures[0]
     if raw.ndim not in (1, 2) or len(raw) != len(sample):
         raise XaikitError(f"the model {predictor.name} must give one prediction for each row, of one target")
-    reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task)
+    reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task, request)
 
     def predict(matrix: np.ndarray) -> np.ndarray:
         return reading.convert(np.asarray(predictor.call(feed(matrix))).reshape(len(matrix), -1))
@@ -113,6 +122,10 @@ def wrap(
         return reading.convert(raw.reshape(len(raw), -1)) if is_sample else ask(matrix)
 
     black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
+    if reading.classes and (scores := predictor.call if reading.are_scores else predictor.scores):
+        black_box = replace(
+            black_box, scores=lambda matrix: np.asarray(scores(feed(matrix)), float).reshape(len(matrix), -1)
+        )
     read = columns_read(predictor, schema.names, by_name=given_frame)
     if read == list(schema.names) and (direct := with_structure(black_box, sample)).structure is not None:
         return direct
@@ -134,7 +147,7 @@ def _once_for_each_row(predict: Callable[[np.ndarray], np.ndarray]) -> Callable[
     return predict_distinct
 
 
-def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ...]) -> BlackBox:
+def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ...], scale: Scale) -> BlackBox:
     """The white box with the black box's outputs, so that both are explained on one scale."""
     # A constant reads nothing, but still needs one column to count the rows by.
     reads = tuple(j for j, name in enumerate(schema.names) if name in white_box.inputs) or (0,)
@@ -144,6 +157,13 @@ def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ..
 
     def function(matrix: np.ndarray) -> np.ndarray:
         frame = needed.decode(matrix)
-        return white_box.predict_proba(frame) @ to_classes if classes else white_box.predict(frame)
+        if not classes:
+            return white_box.predict(frame)
+        probabilities = white_box.predict_proba(frame) @ to_classes
+        if scale == "probability":
+            return probabilities
+        return log_odds(probabilities) if scale == "log-odds" else like_scores(probabilities)
 
-    return BlackBox("white box", function, classes, white_box, reads=reads, batch_cells=WHITE_BOX_CELLS)
+    return BlackBox(
+        "white box", function, classes, white_box, reads=reads, batch_cells=WHITE_BOX_CELLS, scale=scale
+    )

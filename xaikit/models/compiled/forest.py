@@ -1,11 +1,12 @@
 """Tree ensembles as flat arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import kernels
 from xaikit.models.compiled.links import Link, explained_output, link_for
@@ -94,6 +95,19 @@ class Forest:
         flags = [np.isin(inputs[:, j], list(codes)) + 0 * inputs[:, j] for j, codes in self.sets]
         return np.column_stack([*flags, inputs])
 
+    def on_scale(self, scale: Scale) -> "Forest":
+        if self.link == "identity":
+            return replace(self, link="logit")
+        if self.link == "softmax" and scale == "log-odds":
+            return replace(self, link="softmax log-odds")
+        # The output is now a sum over trees. A column of leaf values for each class makes that plain.
+        trees, is_binary = self.trees, self.link == "logistic"
+        to_classes = np.array([[-1.0, 1.0]]) if is_binary else np.eye(len(self.bias))
+        value = trees.value * to_classes[trees.score_of]
+        value[: np.append(trees.root, len(value))[1]] += self.bias @ to_classes
+        trees = trees._replace(value=value, score_of=np.zeros_like(trees.score_of))
+        return replace(self, trees=trees, bias=np.zeros(1), link="identity")
+
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values.astype(self.precision), dtype=float)
 
@@ -109,12 +123,15 @@ class Forest:
         origins = np.arange(removed.shape[1]) if origins is None else origins
         bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
         # Looked up here, so that an output which the trees lack raises, as the kernel would not.
-        columns = np.arange(self.trees.value.shape[1])[outputs * (self.link == "identity")]
+        in_leaves = self.link in ("identity", "logit")
+        columns = np.arange(self.trees.value.shape[1])[outputs * in_leaves]
         ends = self.rounded(kept), self.rounded(removed)
         scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
         kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
         scores += self.bias[:, None, None]
-        return scores[:, 0] if self.link == "identity" else explained_output(scores, self.link, outputs)
+        if self.link == "identity":
+            return scores[:, 0]
+        return explained_output(scores, self.link, outputs * (not in_leaves))
 
 
 def from_averaged(model: Any) -> Forest:

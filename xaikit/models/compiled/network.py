@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import kernels
 from xaikit.models.compiled.links import Link, explained_output, link_for
@@ -46,6 +47,15 @@ class Network:
         ends: Any = [tuple(part.take(order, axis=-1) for part in self.cells(end)) for end in (kept, removed)]
         scores = kernels.walk_network(layers, ends[0], ends[1], starts, route.toggles, route.stops)
         return explained_output(scores, self.link, outputs)
+
+    def on_scale(self, scale: Scale) -> "Network":
+        if self.link == "softmax":
+            return replace(self, link="softmax log-odds" if scale == "log-odds" else "identity")
+        signs = np.array([-1.0, 1.0])
+        if len(self.last):
+            last, bias = self.last * signs[:, None], self.last_bias * signs
+            return replace(self, last=last, last_bias=bias, link="identity")
+        return replace(self, first=self.first * signs, first_bias=self.first_bias * signs, link="identity")
 
     def after(self, scale: np.ndarray, shift: np.ndarray) -> "Network":
         """This network fed `inputs * scale + shift`."""

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
+from xaikit.core.interface import Scale
 from xaikit.models.adapters.inputs import Feed
 from xaikit.models.adapters.libraries import positions_of, predictor_of
 from xaikit.models.black_box import BlackBox
@@ -53,6 +54,13 @@ class Encoded:
     origins: np.ndarray
     """For each encoded input, the feature that it comes from."""
     _lock: Lock = field(default_factory=Lock)
+
+    @property
+    def tolerance(self) -> float:
+        return self.inner.tolerance
+
+    def on_scale(self, scale: Scale) -> "Encoded":
+        return replace(self, inner=self.inner.on_scale(scale))
 
     def walk(self, kept: np.ndarray, removed: np.ndarray, route: Route, outputs: np.ndarray) -> np.ndarray:
         rows, (pairs, features) = len(kept), removed.shape

@@ -50,13 +50,19 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
         structure = compiled_form(model.source)
         is_direct = not (getattr(structure, "sets", ()) or own_encoder(model.source))
         if structure and is_direct and input_count(model.source) == sample.shape[1]:
-            expected = model(sample)
-            outputs = expected.argmax(axis=1)
-            everything = Route.through(np.ones((1, sample.shape[1])))
-            found = structure.walk(sample[:, None], sample[:1], everything, outputs)[:, 0, 0]
-            if np.abs(found - expected.max(axis=1)).max() <= structure.tolerance * np.abs(expected).max():
-                return replace(model, structure=structure)
+            compiled = replace(model, structure=structure)
+            if reproduces(compiled, sample, model(sample)):
+                return compiled
     return model
+
+
+def reproduces(model: BlackBox, rows: np.ndarray, expected: np.ndarray) -> bool:
+    """Whether the model's compiled form gives the largest of each row's `expected` outputs."""
+    if model.structure is None:
+        return False
+    everything = Route.through(np.ones((1, rows.shape[1])))
+    found = model.structure.walk(rows[:, None], rows[:1], everything, expected.argmax(axis=1))[:, 0, 0]
+    return np.abs(found - expected.max(axis=1)).max() <= model.structure.tolerance * np.abs(expected).max()
 
 
 def input_count(model: Any) -> int:
