@@ -5,7 +5,7 @@ from sklearn.datasets import load_iris
 from xaikit.core.errors import XaikitError
 from xaikit.whitebox import discover, to_sympy
 from xaikit.whitebox.expression.syntax import show
-from xaikit.whitebox.grammar.bnf import parse_grammar
+from xaikit.whitebox.grammar.bnf import SHIPPED, parse_grammar
 
 
 @pytest.fixture
@@ -56,6 +56,35 @@ def test_the_model_uses_only_what_the_grammar_offers(search):
     assert to_sympy(model).is_polynomial()
 
 
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_copy_of_the_default_grammar_gives_the_same_front(uniform, tmp_path, task):
+    (tmp_path / "copy.bnf").write_bytes((SHIPPED / "default.bnf").read_bytes())
+    X = uniform("abc")
+    y = (np.sqrt(X.a + X.b * X.c) + np.random.default_rng(0).normal(0, 0.2, len(X))).to_numpy()
+    y = y if task == "regression" else y > 3.5
+    default, copy = (
+        discover(X, y, task=task, grammar=grammar, effort=0.1) for grammar in (None, tmp_path / "copy.bnf")
+    )
+    assert (copy.model, copy.front) == (default.model, default.front)
+
+
+def test_a_link_is_used_only_where_it_is_declared(search):
+    def law(X):
+        return 1 / (X.a + 2 * X.b)
+
+    assert "/" not in str(search("<e> ::= <var> | <e> + <e>", law))
+    assert str(search("%links reciprocal\n<e> ::= <var> | <e> + <e>", law)) == "y = 1/(a + 2*b)"
+
+
+def test_a_declared_start_replaces_the_first_rule(search):
+    assert search("%start law <second>\n<first> ::= a\n<second> ::= b").inputs == ("b",)
+
+
+def test_a_grammar_may_use_inverse_trigonometric_functions(search):
+    grammar = "<e> ::= <var> | <e> / <e> | asin(<e>) | acos(<e>) | atan(<e>)"
+    assert str(search(grammar, lambda X: np.arctan(X.a / X.b))) in ("y = atan(a/b)", "y = pi/2 - atan(b/a)")
+
+
 def test_a_grammar_may_test_categories_and_solve_cuts(search):
     grammar = '<c> ::= <c> and <c> | <var> > <cut> | kind == <level>\n<level> ::= "x" | "y"'
     model = search(grammar, lambda X: (X.a > 3) & (X.kind == "x"), "classification")
@@ -74,6 +103,13 @@ def test_a_grammar_may_test_categories_and_solve_cuts(search):
         ("<e> ::= <e> + <e>", "derives no finite expression"),
         ("<e> ::=", "line 1: <e> has no choices"),
         ("", "holds no rule"),
+        ("<e> ::= a\n%start lwa <e>", "line 2: unknown form 'lwa'"),
+        ("%start law <f>\n<e> ::= a", "line 1: unknown rule '<f>'"),
+        ("%start <e>\n<e> ::= a", "line 1: expected a form and a rule"),
+        ("%start law <e>\n%start law <e>\n<e> ::= a", "line 2: the form law already starts"),
+        ("%start ratio <e>\n<e> ::= a / b\n | a", "line 3: .* must be a quotient"),
+        ("%links lg\n<e> ::= a", "line 1: unknown link 'lg'"),
+        ("%link log\n<e> ::= a", "line 1: unknown declaration '%link'"),
         ("<e> ::= <d><d><d><d><d><d>\n<d> ::= 0|1|2|3|4|5|6|7|8|9", "more than 20,000"),
     ],
 )

@@ -136,12 +136,12 @@ def test_neither_decimals_nor_floating_point_look_like_a_fault(written, total):
     assert xaikit.diagnose(model, {"a": 0.1, "b": 0.2, "c": total}).status == "consistent"
 
 
-@pytest.mark.parametrize("function", ["exp", "log", "sqrt", "sin", "cos", "tanh"])
+@pytest.mark.parametrize("function", ["exp", "log", "sqrt", "sin", "cos", "tanh", "asin", "acos", "atan"])
 def test_functions_that_z3_lacks_are_still_decided(written, function):
     model = written({"a": NUMBER}, "x = 2*a", f"y = {function}(x)")
-    right = getattr(np, function)(1.4)
-    assert xaikit.diagnose(model, {"a": 0.7, "y": right}).status == "consistent"
-    assert xaikit.diagnose(model, {"a": 0.7, "y": right - 0.01}).diagnoses == (("c0",), ("c1",))
+    right = getattr(np, function)(0.8)
+    assert xaikit.diagnose(model, {"a": 0.4, "y": right}).status == "consistent"
+    assert xaikit.diagnose(model, {"a": 0.4, "y": right - 0.01}).diagnoses == (("c0",), ("c1",))
 
 
 def test_no_input_could_make_a_sine_exceed_one(written):

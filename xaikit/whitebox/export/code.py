@@ -63,7 +63,10 @@ def to_sympy(model: WhiteBox) -> Any:
     functions = {
         **_ARITHMETIC,
         **{"neg": operator.neg, "pi": lambda: sympy.pi, "missing": lambda x: sympy.Symbol(f"missing({x})")},
-        **{op: getattr(sympy, op) for op in ("sqrt", "exp", "log", "sin", "cos", "tanh")},
+        **{
+            op: getattr(sympy, op)
+            for op in ("sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan", "tanh")
+        },
         **{op: getattr(sympy, op.title()) for op in ("abs", "min", "max", "and", "or", "not")},
         **{"<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge, "==": sympy.Eq, "!=": sympy.Ne},
     }

@@ -33,6 +33,7 @@ Sum = dict[Monomial, float]  # monomials with their coefficients
 
 ONE = Number(1.0)
 _MAX_EXPANSION = 24
+_ODD = ("sin", "asin", "atan", "tanh")
 
 
 def rewritings(expression: Expression, is_positive: Callable[[Expression], bool]) -> list[Expression]:
@@ -188,8 +189,8 @@ class Algebra:
             return args[0]
         if op == "log" and isinstance(written[0], Apply) and written[0].op == "exp":
             return self.sum_of(written[0].args[0])
-        if op in ("sin", "cos", "tanh", "abs") and max(args[0].values()) < 0:
-            return added({}, self._call(op, [added({}, args[0], -1)]), -1 if op in ("sin", "tanh") else 1)
+        if op in (*_ODD, "cos", "abs") and max(args[0].values()) < 0:
+            return added({}, self._call(op, [added({}, args[0], -1)]), -1 if op in _ODD else 1)
         return {((apply(op, *written), 1.0),): 1.0}
 
     def _write_term(self, monomial: Monomial, coefficient: float) -> Expression:

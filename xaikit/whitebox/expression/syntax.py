@@ -9,7 +9,8 @@ from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Label, Name, Number, apply
 
 FUNCTIONS: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(("sqrt", "exp", "log", "sin", "cos", "tanh", "abs", "missing"), (1,)),
+    **dict.fromkeys(("sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan", "tanh"), (1,)),
+    **dict.fromkeys(("abs", "missing"), (1,)),
     **dict.fromkeys(("min", "max"), (2,)),
 }
 """Each function with the numbers of arguments it takes."""

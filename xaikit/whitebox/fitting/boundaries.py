@@ -75,7 +75,7 @@ def _monotone_kin(formula: Expression, problem: Problem) -> Iterator[Expression]
             continue
         (monomial,) = total
         (factor, exponent), *others = monomial
-        if not others and isinstance(factor, Apply) and factor.op in ("exp", "log", "tanh"):
+        if not others and isinstance(factor, Apply) and factor.op in ("exp", "log", "tanh", "atan"):
             yield from _monotone_kin(factor.args[0], problem)
         elif not others and (exponent % 2 == 1 or problem.is_positive(factor)) and factor != formula:
             yield from _monotone_kin(factor, problem)

@@ -14,7 +14,7 @@ LAW_LENIENCE = 0.8
 
 _DIGIT = math.log(10)
 _OPERATOR = 1.5
-_BENDING = {"sqrt", "exp", "log", "sin", "cos", "tanh"}
+_BENDING = {"sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan", "tanh"}
 
 
 def _special() -> dict[float, tuple[Expression, float]]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from xaikit.whitebox.expression.algebra import ONE
 from xaikit.whitebox.expression.tree import Apply, Expression, Name, Number, apply, names, operands
+from xaikit.whitebox.grammar.language import Language
 from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.search.island import Individual, make_sample
 from xaikit.whitebox.search.problem import Problem
@@ -23,6 +24,12 @@ _POWERS = {
     layout.RATIO: 1,
     layout.ROOT_SUM: 2,
     layout.INVERSE_ROOT_SUM: -2,
+}
+_FORMS = {
+    "log": layout.EXP_SUM,
+    "reciprocal": layout.INVERSE_SUM,
+    "square": layout.ROOT_SUM,
+    "reciprocal_square": layout.INVERSE_ROOT_SUM,
 }
 
 
@@ -42,13 +49,13 @@ class Quotient:
     def _sign(self) -> float:
         return -1.0 if np.sign(self.problem.y * self.problem.columns.of(self.factor)).sum() < 0 else 1.0
 
-    def forms(self) -> list[int]:
+    def forms(self, language: Language) -> list[int]:
+        """The form of each island: those that the grammar declares and the target's signs allow."""
         one_sign = np.mean(self.problem.y * self._scale > 0) > 0.8
-        return (
-            list(_POWERS)
-            if one_sign
-            else [layout.SUM, layout.INVERSE_SUM, layout.RATIO, layout.SUM, layout.SUM]
-        )
+        declared = {layout.SUM, *(form for link, form in _FORMS.items() if link in language.links)}
+        declared |= {layout.RATIO} if "ratio" in language.forms else set()
+        forms = [form for form, power in _POWERS.items() if form in declared and (one_sign or power % 2)]
+        return forms + [layout.SUM] * (min(5, len(declared) + 3) - len(forms))
 
     def sample(
         self, form: int, matrix: np.ndarray, rows: np.ndarray, *, relative: bool

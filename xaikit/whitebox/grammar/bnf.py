@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.core.files import read_text
 from xaikit.whitebox.expression.syntax import FUNCTIONS, parse
 from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Name, walk
+from xaikit.whitebox.grammar.declarations import Declarations
 
 SHIPPED = Path(__file__).parent / "grammars"
 BUILT_IN = ("<var>", "<positive>", "<flag>", "<const>", "<cut>")
@@ -25,6 +26,7 @@ _CALLS = {
     **dict.fromkeys(("+", "*", "/", "^", "and", "or", *COMPARISONS), (2,)),
     **{"-": (1, 2), "min": (1, 2), "max": (1, 2), "mean": (1,), "sd": (1,)},
 }
+_DECLARATION = re.compile(r"\s*%")
 _HOLE = re.compile(r"<[^\W\d][\w.-]*>")
 _PIECE = re.compile(rf"""`[^`]*`|"[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’|#.*|{_HOLE.pattern}|\|\|?|.""")
 
@@ -42,7 +44,8 @@ class Choice:
 class Grammar:
     source: str
     rules: Mapping[str, tuple[Choice, ...]]
-    """The first is the start."""
+    """In the file's order."""
+    declarations: Declarations = field(default_factory=Declarations)
 
     def error(self, line: int, message: object) -> XaikitError:
         return XaikitError(f"{self.source}, line {line}: {message}")
@@ -68,7 +71,9 @@ def load_grammar(name_or_path: str | Path, columns: Collection[str]) -> Grammar:
 def parse_grammar(text: str, source: str, columns: frozenset[str] = frozenset()) -> Grammar:
     """`columns` tells a quoted column from a quoted category."""
     empty = Grammar(source, {})
-    texts = _split(text, empty, columns)
+    lines = text.splitlines()
+    declaring = {number: line for number, line in enumerate(lines, start=1) if _DECLARATION.match(line)}
+    texts = _split("\n".join("" if _DECLARATION.match(line) else line for line in lines), empty, columns)
     recursive = {rule for rule in texts if rule in _reach(rule, texts)}
     finite = {rule for rule in texts if not _reach(rule, texts) & recursive}
     # A rule whose choices are no expressions by themselves, such as operators, is pasted into its users.
@@ -87,7 +92,16 @@ def parse_grammar(text: str, source: str, columns: frozenset[str] = frozenset())
                 if (total := total + len(templates)) > MAX_CHOICES:
                     raise empty.error(line, f"the grammar spells out more than {MAX_CHOICES:,} choices")
             rules[rule] = tuple(Choice(*choice, weight) for choice, weight in counts.items())
-    return Grammar(source, rules)
+    grammar = Grammar(source, rules)
+    for number, declaration in declaring.items():
+        try:
+            grammar.declarations.read(declaration, rules)
+        except XaikitError as error:
+            raise grammar.error(number, error) from error
+    for choice in rules.get(grammar.declarations.starts.get("ratio", ""), ()):
+        if not (isinstance(choice.template, Apply) and choice.template.op == "/"):
+            raise grammar.error(choice.line, "each choice of the rule that starts a ratio must be a quotient")
+    return grammar
 
 
 def is_hole(expression: Expression) -> bool:

@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression.tree import (
+    OPERATORS,
     Apply,
     Expression,
     Label,
@@ -22,34 +23,10 @@ from xaikit.whitebox.grammar.bnf import Choice, Grammar, is_hole, is_statistic
 from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.search.problem import Problem
 
-OPCODES = {
-    **{
-        "neg": layout.NEG,
-        "sqrt": layout.SQRT,
-        "exp": layout.EXP,
-        "log": layout.LOG,
-        "sin": layout.SIN,
-        "cos": layout.COS,
-    },
-    **{
-        "tanh": layout.TANH,
-        "abs": layout.ABS,
-        "not": layout.NOT,
-        "+": layout.ADD,
-        "-": layout.SUB,
-        "*": layout.MUL,
-        "/": layout.DIV,
-    },
-    **{
-        "^": layout.POW,
-        "min": layout.MIN,
-        "max": layout.MAX,
-        "<": layout.LT,
-        "<=": layout.LE,
-        ">": layout.GT,
-        ">=": layout.GE,
-    },
-    **{"==": layout.EQ, "!=": layout.NE, "and": layout.AND, "or": layout.OR},
+_SYMBOLS = {"+": "ADD", "-": "SUB", "*": "MUL", "/": "DIV", "^": "POW"}
+_SYMBOLS |= {"<": "LT", "<=": "LE", ">": "GT", ">=": "GE", "==": "EQ", "!=": "NE"}
+OPCODES: dict[str, int] = {
+    op: getattr(layout, _SYMBOLS.get(op, op.upper())) for op in OPERATORS if op != "pi"
 }
 
 _Symbol = tuple[int, float | str]  # an operation with its column or value, or RULE with a rule's name
@@ -64,9 +41,11 @@ class Language:
     """The number of each rule that can derive something from this table."""
     leaves: tuple[Expression, ...]
     """What each column of a `Sample` holds."""
-    first_rule: str
-    is_logical: bool
-    """Whether the first rule derives conditions only."""
+    forms: dict[str, str] = field(default_factory=dict)
+    """The start rule of each form of model that the grammar offers for this table."""
+    links: tuple[str, ...] = ()
+    has_cuts: bool = False
+    """False if the grammar spells out all of its thresholds."""
 
 
 def bind(grammar: Grammar, problem: Problem) -> Language:
@@ -93,8 +72,21 @@ def bind(grammar: Grammar, problem: Problem) -> Language:
         symbol=np.array([op for op, _ in symbols]),
         argument=np.array([starts[a] if isinstance(a, str) else a for _, a in symbols], dtype=float),
     )
+    declared, has_cuts = grammar.declarations, (layout.RULE, "<cut>") in symbols
+    wanted = declared.starts or _undeclared_starts(grammar, problem)
+    forms = {form: rule for form, rule in wanted.items() if rule in starts}
+    if not forms and problem.leaf_count:
+        rule = next(iter(wanted.values()))
+        raise XaikitError(f"{grammar.source}: {rule} derives no finite expression from this table")
+    return Language(tables, starts, tuple(binder.leaves), forms, tuple(declared.links), has_cuts)
+
+
+def _undeclared_starts(grammar: Grammar, problem: Problem) -> dict[str, str]:
+    """Without a %start line, every form of model that suits the first rule starts from it."""
     first = next(iter(grammar.rules))
-    return Language(tables, starts, tuple(binder.leaves), first, _is_logical(grammar, first, frozenset()))
+    if problem.classes and _is_logical(grammar, first, frozenset()):
+        return {"condition": first}
+    return dict.fromkeys(("law", "bands", "term"), first)
 
 
 class _Binder:

@@ -6,9 +6,9 @@ import numpy as np
 
 # A program is postfix. Its operations are grouped by how many values they take.
 COLUMN, LITERAL, CONST, CUT = range(4)
-NEG, SQUARE, SQRT, EXP, LOG, SIN, COS, TANH, ABS, NOT = range(4, 14)
-ADD, SUB, MUL, DIV, POW, MIN, MAX, LT, LE, GT, GE, EQ, NE, AND, OR = range(14, 29)
-RULE = 29  # in a production: not an operation, but a place where a rule is expanded
+NEG, SQUARE, SQRT, EXP, LOG, SIN, COS, ASIN, ACOS, ATAN, TANH, ABS, NOT = range(4, 17)
+ADD, SUB, MUL, DIV, POW, MIN, MAX, LT, LE, GT, GE, EQ, NE, AND, OR = range(17, 32)
+RULE = 32  # in a production: not an operation, but a place where a rule is expanded
 
 # How a program is scored. The first seven fit a weighted sum of its terms, under a link.
 SUM, EXP_SUM, INVERSE_SUM, ROOT_SUM, INVERSE_ROOT_SUM, RATIO, LOGISTIC, BANDS, SPLIT, TERM = range(10)

@@ -51,6 +51,12 @@ def _unary(op: int, x: np.ndarray) -> None:
         shift = math.pi / 2 if op == layout.COS else 0.0
         for i in range(len(x)):
             x[i] = math.sin(x[i] + shift) if abs(x[i]) < 1e3 else math.nan
+    elif op in (layout.ASIN, layout.ACOS):
+        for i in range(len(x)):
+            x[i] = math.asin(x[i]) if op == layout.ASIN else math.acos(x[i])
+    elif op == layout.ATAN:
+        for i in range(len(x)):
+            x[i] = math.atan(x[i])
     elif op == layout.TANH:
         for i in range(len(x)):
             x[i] = math.tanh(x[i])

@@ -79,9 +79,6 @@ def discover(
     whole = replace(pose(X, y, task, known), target=target)
     parsed = load_grammar(grammar or "default", whole.names)
     language = bind(parsed, whole)
-    is_default = str(grammar or "default") == "default"
-    if not is_default and language.first_rule not in language.starts:
-        raise XaikitError(f"{grammar}: {language.first_rule} derives no finite expression from this table")
     load_kernels(progress)
     began = time.monotonic()
     random = np.random.default_rng(seed % (1 << 64))
@@ -89,7 +86,7 @@ def discover(
     seen = len(judging) if len(judging) < 40 else int(_SEEN_SHARE * len(judging))
     stopped = None
     deadline, jobs = began + (time_limit or math.inf), None if jobs is None or jobs < 1 else jobs
-    search = Search(judging, seen, language, is_default, random, jobs, deadline, effort, [constant(judging)])
+    search = Search(judging, seen, language, random, jobs, deadline, effort, [constant(judging)])
     try:
         if language.leaves and np.ptp(judging.y) > 0:
             with one_blas_thread():
@@ -125,8 +122,7 @@ def _run(search: Search, progress: Progress) -> None:
     if search.is_solved():
         return
     progress(_STAGE, 0.3)
-    if not (search.problem.classes and search.language.is_logical):
-        SumSearch(search).run()
+    SumSearch(search).run()
     best = min((c for c in search.candidates if c.terms), key=Candidate.lenient_cost, default=None)
     if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome

@@ -152,7 +152,7 @@ def load_kernels(progress: Progress) -> None:
         return
     one, none = np.arange(2), np.zeros(1, np.int64)
     only_column = layout.Tables(one, one, children=none, depth=none, symbol=none, argument=np.zeros(1))
-    language = Language(only_column, {"": 0}, (), "", is_logical=False)
+    language = Language(only_column, {"": 0}, ())
     with announcing_compilation(progress):
         Island(language, "", layout.TERM, make_sample(np.ones((1, 2)), one), 0, parsimony=0.0).evolve(1)
         best_bands(np.ones((1, 1), np.int64), 1.0, np.ones((1, 1)), none)

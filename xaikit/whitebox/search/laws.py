@@ -46,7 +46,7 @@ class LawSearch:
         self._relative = False
 
     def run(self, stages: tuple[Stage, ...]) -> None:
-        for stage in stages if self._search.start("<law>") else ():
+        for stage in stages if self._search.start("law") or self._search.start("ratio") else ():
             if self._search.is_solved():
                 return
             islands = self._islands(stage)
@@ -66,7 +66,9 @@ class LawSearch:
     def _islands(self, stage: Stage) -> list[Island]:
         search = self._search
         best = min(search.candidates, key=Candidate.cost).head.expressions[0]
-        factor = scaling_factor(best, self._problem) if stage.divides and search.is_default else ONE
+        factor = (
+            scaling_factor(best, self._problem) if stage.divides and "scale" in search.language.links else ONE
+        )
         self._quotient = Quotient(self._problem, factor)
         settings: dict[str, Any] = {
             "parsimony": _PARSIMONY,
@@ -74,9 +76,9 @@ class LawSearch:
             "max_size": stage.max_size,
         }
         islands = []
-        for form in self._quotient.forms() if search.is_default else [layout.SUM] * 4:
+        for form in self._quotient.forms(search.language):
             start, rows = (
-                search.start("<ratio>" if form == layout.RATIO else "<law>"),
+                search.start("ratio" if form == layout.RATIO else "law"),
                 search.draw(self._trusted, stage.rows),
             )
             sample = self._quotient.sample(form, search.matrix, rows, relative=self._relative)

@@ -16,7 +16,7 @@ from xaikit.whitebox.search.state import Candidate, Search, Stage
 FIRST_STAGES = (Stage(128, (2000, 4000, 8000)), Stage(256, (8000, 16000)))
 LATER_STAGES = (Stage(512, (8000,) * 3), Stage(256, (16000,) * 3))
 
-_STARTS = {layout.BANDS: "<formula>", layout.SPLIT: "<condition>", layout.LOGISTIC: "<law>"}
+_STARTS = {layout.BANDS: "bands", layout.SPLIT: "condition", layout.LOGISTIC: "law"}
 _SHARES = {
     layout.BANDS: 1.0,
     layout.SPLIT: 0.5,
@@ -52,14 +52,9 @@ class RuleSearch:
                 self._extend(stage)
 
     def _forms(self) -> list[int]:
-        if self.search.is_default:
-            forms = [layout.BANDS, layout.SPLIT, layout.BANDS, layout.LOGISTIC]
-            return [form for form in forms if self.search.start(_STARTS[form])]
-        return (
-            [layout.SPLIT] * 3
-            if self.search.language.is_logical
-            else [layout.BANDS, layout.BANDS, layout.LOGISTIC]
-        )
+        forms = [layout.BANDS, layout.SPLIT, layout.BANDS, layout.LOGISTIC]
+        offered = [form for form in forms if self.search.start(_STARTS[form])]
+        return offered * 3 if len(offered) == 1 else offered
 
     def _breed(self, islands: list[Island], stage: Stage) -> bool:
         """Returns whether the search is over. On few rows, exact rules get one more round to be bettered."""
@@ -119,7 +114,7 @@ class RuleSearch:
         problem, has_cuts = self._problem, individual.has_cuts
         rules = polished(followed_by((), individual.expression, problem), problem, has_cuts=has_cuts)
         self._conditions.append(rules)
-        self._keep(affirmed(rules, problem, has_cuts=has_cuts))
+        self._keep(affirmed(rules, problem, has_cuts=has_cuts), has_cuts=self.search.language.has_cuts)
 
     def _try_formula(self, formula: Expression, island: Island, *, is_promising: bool) -> None:
         problem = self._problem
@@ -157,14 +152,14 @@ class RuleSearch:
             if winner.cost >= best.cost:
                 return
             best, conditions = winner, winner.head.expressions
-            self._keep(best)
+            self._keep(best, has_cuts=search.language.has_cuts)
 
-    def _keep(self, rules: RuleList) -> None:
+    def _keep(self, rules: RuleList, *, has_cuts: bool = True) -> None:
         search = self.search
         # No mistake on a few rows can be luck, unless the rules are much shorter than the labels.
         is_exact = not rules.wrong and rules.length < 0.6 * search.candidates[0].nats
         is_lawlike = rules.wrong < _LAWLIKE * len(self._problem)
-        traits = {"has_cuts": search.is_default, "is_lawlike": is_lawlike, "is_exact": is_exact}
+        traits = {"has_cuts": has_cuts, "is_lawlike": is_lawlike, "is_exact": is_exact}
         search.candidates.append(
             Candidate(rules.head, rules.nats, rules.length, LAW_LENIENCE * rules.length, (), **traits)
         )

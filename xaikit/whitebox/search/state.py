@@ -63,8 +63,6 @@ class Search:
     """The judging rows, shuffled. Evolution sees only the first `seen` of them."""
     seen: int
     language: Language
-    is_default: bool
-    """With a user's grammar, every form of model starts from its first rule, and no link is tried."""
     random: np.random.Generator
     jobs: int | None
     deadline: float
@@ -80,10 +78,9 @@ class Search:
     def is_solved(self) -> bool:
         return min(self.candidates, key=Candidate.cost).is_exact
 
-    def start(self, rule: str) -> str | None:
-        """The rule to start from, unless it derives nothing from this table."""
-        rule = rule if self.is_default else self.language.first_rule
-        return rule if rule in self.language.starts else None
+    def start(self, form: str) -> str | None:
+        """The rule from which a form of model starts, if the grammar offers that form for this table."""
+        return self.language.forms.get(form)
 
     def seed(self) -> int:
         return int(self.random.integers(1 << 62))

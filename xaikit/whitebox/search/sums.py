@@ -46,7 +46,7 @@ class SumSearch:
         self._elite: list[np.ndarray] = []
 
     def run(self) -> None:
-        if not self._search.start("<term>"):
+        if not self._search.start("term"):
             return
         current, most = self._fitted(()), min(MAX_TERMS, len(self._problem) // 3)
         for _ in range(2):
@@ -60,7 +60,7 @@ class SumSearch:
 
     def _longer(self, base: _Sum) -> _Sum:
         """The best of `base` and `base` with one more term."""
-        search, start = self._search, self._search.start("<term>")
+        search, start = self._search, self._search.start("term")
         assert start is not None
         islands = []
         for _ in range(2):

@@ -216,9 +216,24 @@ class Encoding:
             root = self.unknown_number()
             self.facts += [root >= 0, z3.Implies(x >= 0, root * root == x)]
             return Term(root, _either(x < 0, undefined))
+        if op in ("asin", "acos", "atan"):
+            return self._angle(op, x, undefined)
         if op in ("exp", "tanh"):
             return self._guessed(Term(self._curve(op, x)), undefined)
         return Term(self._curve(op, x), _either(x <= 0, undefined) if op == "log" else undefined)
+
+    def _angle(self, op: str, x: z3.ArithRef, undefined: z3.BoolRef | None) -> Term:
+        """An inverse trigonometric function: the angle in its principal range that gives x."""
+        angle, (low, high) = (
+            self.unknown_number(),
+            (0, math.pi) if op == "acos" else (-math.pi / 2, math.pi / 2),
+        )
+        self.facts += [angle >= self.exact(low), angle <= self.exact(high)]
+        if op == "atan":
+            self.facts.append(self._curve("sin", angle) == x * self._curve("cos", angle))
+            return self._guessed(Term(angle), undefined)
+        self.facts.append(z3.Implies(z3.Abs(x) <= 1, self._curve(op[1:], angle) == x))
+        return Term(angle, _either(z3.Abs(x) > 1, undefined))
 
     def _quotient(self, above: z3.ArithRef, below: z3.ArithRef, undefined: z3.BoolRef | None) -> Term:
         divisor = z3.simplify(below)
