@@ -60,6 +60,17 @@ def test_a_mask_follows_the_turn_whichever_way_it_was_annotated(tmp_path, size, 
     assert np.array_equal(class_mask(photo, 1, 24), read_pixels([photo.path], 24)[0, ..., 0] < 120)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("size", [(24, 16), (16, 16)])
+def test_a_mask_follows_every_turn_and_mirroring(tmp_path, orientation, size):
+    stored, exif = Image.new("RGB", size, "white"), Image.Exif()
+    stored.paste("black", (0, 0, 8, 4))
+    exif[ORIENTATION] = orientation
+    stored.save(path := tmp_path / "a.png", exif=exif)
+    photo = Photo(path, size, (1,), (), ({"category_id": 1, "bbox": [0, 0, 8, 4]},))
+    assert np.mean(class_mask(photo, 1, 48) != (read_pixels([path], 48)[0, ..., 0] < 128)) < 0.01
+
+
 @pytest.mark.parametrize("counts", [[3, 40, 2, 1, 18], "3X12iN`0"])
 def test_run_lengths_go_down_the_columns_plain_or_compressed(tmp_path, counts):
     Image.new("RGB", (8, 8)).save(path := tmp_path / "a.png")

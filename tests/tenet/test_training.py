@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import shutil
@@ -10,8 +11,11 @@ from dataclasses import replace
 import pytest
 import timm
 import torch
+from PIL import Image
 from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
+from torch import nn
+from torchvision import transforms
 
 from xaikit import XaikitError, load_network
 from xaikit.data.images.annotations import Photo
@@ -19,7 +23,7 @@ from xaikit.data.images.shapes import generate, shapes
 from xaikit.tenet import features, heads
 from xaikit.tenet.features import FeatureStore, chunks_of
 from xaikit.tenet.finetune import finetune
-from xaikit.tenet.hardware import Team
+from xaikit.tenet.hardware import ProcessGroup
 from xaikit.tenet.network import Design, TENet, loss
 from xaikit.tenet.recipe import Recipe
 from xaikit.tenet.scores import score
@@ -59,6 +63,67 @@ def test_the_vocabulary_follows_the_papers_rule():
     assert build_vocabulary(photos, keep_stop_words=True) == ("dog", "and", "cat", "the")
 
 
+def test_words_that_describe_a_picture_are_no_stop_words():
+    photos = [Photo(None, (1, 1), (), ("Two fire trucks on top of their bridge",))] * 4
+    assert set(build_vocabulary(photos)) == {"two", "fire", "trucks", "top", "bridge"}
+
+
+def test_the_papers_vocabulary_counts_images_and_drops_only_its_own_stop_words():
+    photos = [Photo(None, (1, 1), (), ("The man's dog, with their cat", "A dog."))] * 4
+    photos.append(Photo(None, (1, 1), (), ("cat rare rare rare rare",)))
+    words = build_vocabulary(photos, paper=True)
+    assert words == ("cat", "dog", "man's", "their")
+    assert Labels(photos, 0, words, paper=True).of([0]).tolist() == [[0, 1, 1, 1]]
+
+
+def test_the_papers_recipe_takes_the_steps_of_a_plain_loop(handful, tmp_path):
+    """Adam at 0.001, live batch norm, and bilinear pixels between 0 and 1."""
+    assert Recipe.of("resnet50", paper=True).backbone == "resnet50.tv2_in1k"
+    recipe = Recipe.of("test_resnet", size=32, epochs=2, paper=True)
+    photos, design = handful.training[:6], Design("test_resnet", 32, handful.classes, ("red",), paper=True)
+    labels, network = Labels(photos, len(handful.classes), ("red",)), TENet(design)
+    parts = copy.deepcopy([network.backbone.model, network.classification_head, network.caption_head])
+    finetune(network, photos, labels, recipe, state_file=tmp_path / "state", processes=ProcessGroup())
+
+    backbone, *both = nn.ModuleList(parts).train()
+    optimiser = torch.optim.Adam(nn.ModuleList(parts).parameters(), lr=0.001)
+    transform = transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()])
+    images = torch.stack([transform(Image.open(photo.path)) for photo in photos])
+    for _ in range(2):
+        optimiser.zero_grad()
+        summary, truths = backbone(images), labels.of(range(6)).split([len(handful.classes), 1], dim=1)
+        sum(nn.BCEWithLogitsLoss()(head(summary), y) for head, y in zip(both, truths, strict=True)).backward()
+        optimiser.step()
+    expected = torch.cat([head(backbone.eval()(images)) for head in both], dim=1)
+    torch.testing.assert_close(network(images), expected, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("backbone", ["mixer_s32_224", "levit_128s"])
+def test_a_backbone_with_tokens_but_no_class_token_gives_word_maps(backbone, handful):
+    with torch.device("meta"):
+        network = TENet(Design(backbone, 224, handful.classes, ("red",), prototypes=4)).eval()
+        network.mixed = False
+        cells = network.backbone(torch.zeros(2, 3, 224, 224))[1]
+        assert network.word_scores(cells, torch.zeros(2, 1).long()).shape == (2, 1, *cells.shape[2:])
+
+
+def test_a_backbone_without_a_grid_is_refused_before_training(handful, tmp_path, monkeypatch):
+    monkeypatch.setattr(timm.models.ResNet, "forward_features", lambda _, images: images.flatten(1))
+    with pytest.raises(XaikitError, match="test_resnet cannot be TENet's backbone"):
+        train(handful, backbone="test_resnet", size=32, pretrained=False, out=tmp_path)
+
+
+def test_training_leaves_the_users_random_generators_and_settings_alone(handful, tmp_path):
+    def state():
+        on_gpus = torch.cuda.get_rng_state_all() if torch.cuda.is_available() else []
+        settings = torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.deterministic
+        return [one.tolist() for one in (torch.get_rng_state(), *on_gpus)], settings
+
+    before = state()
+    train(handful, epochs=1, out=tmp_path)
+    assert state() == before
+
+
 def test_scores_are_the_share_of_the_top_3_classes_and_top_10_words_that_are_right():
     labels = torch.zeros(2, 4 + 12)
     labels[0, [0, 3, 4, 5, 15]] = 1
@@ -78,7 +143,7 @@ def test_the_loss_is_the_sum_of_two_binary_cross_entropies():
 
 def test_training_beats_the_commonest_guess_on_held_out_images(few_shapes, tmp_path):
     trained = train(few_shapes, batch_size=16, out=tmp_path)
-    images = torch.rand(2, 3, 64, 64)
+    images = torch.rand(2, 3, 64, 64, device=trained.network.device)
     assert torch.equal(load_network(tmp_path)(images), trained.network(images))
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     for part in ("task", "explanation", "overall"):
@@ -97,7 +162,14 @@ def test_every_backbone_of_the_paper_does_a_training_step(backbone, handful, tmp
         tensor.data.uniform_(0.01, 0.03) if tensor.is_floating_point() else tensor.zero_()
     photos, first = handful.training[:2], next(network.backbone.parameters())
     labels = Labels(photos, len(handful.classes), ("red",))
-    finetune(network, photos, labels, replace(recipe, epochs=1), state_file=tmp_path / "state", team=Team())
+    finetune(
+        network,
+        photos,
+        labels,
+        replace(recipe, epochs=1),
+        state_file=tmp_path / "state",
+        processes=ProcessGroup(),
+    )
     assert first.grad.isfinite().all()
     assert network.classification_head.weight.any()
     assert network.caption_head.weight.any()
@@ -121,7 +193,7 @@ def test_a_killed_run_resumes_to_the_same_weights(handful, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it names Linux's loopback interface")
-def test_two_processes_under_torchrun_match_one(handful, tmp_path):
+def test_two_processes_under_torchrun_match_one(handful, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     launcher = [
@@ -137,6 +209,7 @@ def test_two_processes_under_torchrun_match_one(handful, tmp_path):
         [python, *launcher, *arguments], env=loopback, capture_output=True, text=True, timeout=300
     )
     assert ended.stdout.count("this network") == 1, ended.stderr
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     train(handful, epochs=3, batch_size=16, out=tmp_path / "one")
     torch.testing.assert_close(weights(tmp_path / "two"), weights(tmp_path / "one"), rtol=0, atol=1e-4)
 
@@ -154,7 +227,7 @@ def test_fast_heads_reach_the_optimum_that_scikit_learn_finds(tenet, few_shapes)
     )
     oracle = LogisticRegression(C=float(1 / (heads.PENALTY * (rate * (1 - rate)) ** 0.5)), tol=1e-8)
     expected = oracle.fit(scaled, labels.of(range(300))[:, 2]).predict_proba(scaled)[:, 1]
-    assert tenet.heads(X)[:, 2].sigmoid().detach().numpy() == pytest.approx(expected, abs=0.01)
+    assert tenet.cpu().heads(X)[:, 2].sigmoid().detach().numpy() == pytest.approx(expected, abs=0.01)
 
 
 def test_features_are_computed_once_and_again_when_an_image_changes(handful, tmp_path, monkeypatch):

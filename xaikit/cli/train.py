@@ -22,7 +22,7 @@ def add_parser(commands: Any) -> None:
     add("--size", type=int, metavar="PIXELS", help="images are resized to this square (default: 224)")
     add("--batch-size", type=int, metavar="N", help="with --full, over all processes (default: 32)")
     add("--no-pretrained", dest="pretrained", action="store_false", help="start from random weights")
-    add("--keep-stop-words", action="store_true", help="the paper's literal vocabulary rule")
+    add("--keep-stop-words", action="store_true", help="keep function words such as the and with")
     add("--seed", type=int, metavar="N", help="one seed gives one result (default: 0)")
     add("--out", type=Path, metavar="DIR", help="default: reports/tenet-DATASET-BACKBONE-MODE")
     parser.set_defaults(run=run)
@@ -62,7 +62,7 @@ def _scores(metrics: dict[str, Any]) -> str:
     if dataset["name"] == "coco":
         figures = " and ".join(f"{overall:.3f} ({name})" for name, (_, _, (_, overall)) in PAPER.items())
         lines.append(
-            f"\nThe paper reports {figures} overall, from fine-tuning on 118,287 images"
-            " with stop words in its vocabulary. Those are its figures, not measured here."
+            f"\nThe paper reports {figures} overall, from fine-tuning on 118,287 images."
+            " Those are its figures, not measured here."
         )
     return "\n".join(lines)

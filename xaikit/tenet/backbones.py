@@ -20,6 +20,8 @@ BACKBONES = {
     "swin_v2_b": "swinv2_base_window8_256.ms_in1k",
     "vit_b_16": "vit_base_patch16_224.augreg2_in21k_ft_in1k",
 }
+TORCHVISION_WEIGHTS = {"resnet50": "resnet50.tv2_in1k", "regnet_y_400mf": "regnety_004.tv2_in1k"}
+"""timm's copies of the weights that the paper's Table 2 starts from."""
 
 
 class Tiny(nn.Module):
@@ -48,27 +50,33 @@ class Timm(nn.Module):
     mean: torch.Tensor
     spread: torch.Tensor
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, size: int, *, normalise: bool) -> None:
         super().__init__()
         self.model = model
         self.width, self.cell_width = model.head_hidden_size, model.num_features
-        self.register_buffer("mean", torch.tensor(model.pretrained_cfg["mean"]).view(3, 1, 1))
-        self.register_buffer("spread", torch.tensor(model.pretrained_cfg["std"]).view(3, 1, 1))
+        settings = model.pretrained_cfg if normalise else {"mean": [0.0] * 3, "std": [1.0] * 3}
+        self.register_buffer("mean", torch.tensor(settings["mean"]).view(3, 1, 1))
+        self.register_buffer("spread", torch.tensor(settings["std"]).view(3, 1, 1))
+        self._prefix_tokens = getattr(model, "num_prefix_tokens", 0)
+        # Not every timm model says whether it gives tokens or a grid.
+        with torch.no_grad():
+            self._gives_tokens = model.eval().forward_features(torch.zeros(1, 3, size, size)).ndim == 3
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The model's own summary (images, width), and its last grid (images, cell width, rows, columns)."""
         cells = self.model.forward_features((images - self.mean) / self.spread)
         summary = self.model.forward_head(cells, pre_logits=True)
-        if cells.ndim == 3:
-            patches = cells[:, getattr(self.model, "num_prefix_tokens", 0) :]
+        if self._gives_tokens:
+            patches = cells[:, self._prefix_tokens :]
             return summary, patches.mT.unflatten(2, (round(patches.shape[1] ** 0.5), -1))
         return summary, cells.permute(0, 3, 1, 2) if self._layout == "NHWC" else cells
 
     def summary_of(self, cells: torch.Tensor) -> torch.Tensor:
         """The summary that the model would give for this grid, with its mean as any class token."""
-        if (tokens := getattr(self.model, "num_prefix_tokens", None)) is not None:
+        if self._gives_tokens:
             patches = cells.flatten(2).mT
-            cells = torch.cat([patches.mean(dim=1, keepdim=True).expand(-1, tokens, -1), patches], dim=1)
+            prefix = patches.mean(dim=1, keepdim=True).expand(-1, self._prefix_tokens, -1)
+            cells = torch.cat([prefix, patches], dim=1)
         elif self._layout == "NHWC":
             cells = cells.permute(0, 2, 3, 1)
         return self.model.forward_head(cells, pre_logits=True)
@@ -94,7 +102,7 @@ def usual_size(name: str) -> int:
     return {TINY: 64, BACKBONES["swin_v2_b"]: 256}.get(resolve(name), 224)
 
 
-def build_backbone(name: str, size: int, *, pretrained: bool) -> Tiny | Timm:
+def build_backbone(name: str, size: int, *, pretrained: bool, normalise: bool = True) -> Tiny | Timm:
     if (name := resolve(name)) == TINY:
         return Tiny()
     import timm
@@ -102,11 +110,17 @@ def build_backbone(name: str, size: int, *, pretrained: bool) -> Tiny | Timm:
     settings = timm.get_pretrained_cfg(name)
     options: dict[str, Any] = {"img_size": size} if settings and settings.fixed_input_size else {}
     try:
-        return Timm(timm.create_model(name, pretrained=pretrained, num_classes=0, **options))
+        model = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
     except Exception as error:
         if not pretrained:
             raise XaikitError(f"cannot build {name} for {size} pixels ({describe(error)})") from error
         raise XaikitError(
             f"cannot get pretrained weights for {name} from the Hugging Face hub ({describe(error)});"
             " --no-pretrained starts from random weights"
+        ) from error
+    try:
+        return Timm(model, size, normalise=normalise)
+    except Exception as error:
+        raise XaikitError(
+            f"{name} cannot be TENet's backbone at {size} pixels ({describe(error)})"
         ) from error

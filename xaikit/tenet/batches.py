@@ -30,7 +30,7 @@ def images_for(network: TENet, batches: Iterable[Sequence[Source]]) -> Iterator[
     with ThreadPoolExecutor(max(ahead, 1)) as pool:
         waiting: deque[Future[np.ndarray]] = deque()
         for batch in batches:
-            waiting.append(pool.submit(read_pixels, batch, size))
+            waiting.append(pool.submit(read_pixels, batch, size, bilinear=network.design.paper))
             if len(waiting) > ahead:
                 yield as_input(waiting.popleft().result())
         yield from (as_input(future.result()) for future in waiting)

@@ -14,13 +14,13 @@ from xaikit.data.cache import cache_folder
 from xaikit.data.images.annotations import Photo
 from xaikit.tenet.batches import in_batches
 from xaikit.tenet.checkpoint import read_tensors, write_tensors
-from xaikit.tenet.hardware import Team, fused_attention_is_slow, has_bfloat16
+from xaikit.tenet.hardware import ProcessGroup, fused_attention_is_slow, has_bfloat16
 from xaikit.tenet.network import TENet
 
 CHUNK_IMAGES = 128
 PROTOTYPE_CHUNKS = 12
 PROTOTYPE_CELLS = 40_000
-ALONE = Team()
+ALONE = ProcessGroup()
 
 
 def chunks_of(count: int, most: int | None = None) -> list[range]:
@@ -52,7 +52,7 @@ class FeatureStore:
         self.network, self.photos = network, photos
         design = network.design
         rounding = network.mixed and (has_bfloat16(network.device), fused_attention_is_slow(design.size))
-        settings = (design.backbone, design.size, rounding)
+        settings = (design.backbone, design.size, rounding, design.paper)
         weights = network.backbone.state_dict().values()
         self._folder = cache_folder() / "features" / fingerprint(settings, weights=weights)
         self._pooling = self._pooling_name()
@@ -62,29 +62,31 @@ class FeatureStore:
         for chunk in chunks:
             yield chunk, read_tensors(self._filled(chunk))[0]["features"]
 
-    def fill(self, chunks: Sequence[range], team: Team = ALONE, progress: Progress = silent) -> None:
-        for done, chunk in enumerate(mine := team.share(chunks), start=1):
+    def fill(
+        self, chunks: Sequence[range], processes: ProcessGroup = ALONE, progress: Progress = silent
+    ) -> None:
+        for done, chunk in enumerate(mine := processes.share(chunks), start=1):
             self._filled(chunk)
             progress("Computing features", done / len(mine))
-        team.wait()
+        processes.wait()
 
-    def learn_prototypes(self, team: Team = ALONE, progress: Progress = silent) -> None:
+    def learn_prototypes(self, processes: ProcessGroup = ALONE, progress: Progress = silent) -> None:
         """Fit the network's prototypes. The sample's grids wait on disk, to spare it a second pass."""
         prototypes = self.network.prototypes
         sample = chunks_of(len(self.photos), PROTOTYPE_CHUNKS)
         photos = [self.photos[position] for chunk in sample for position in chunk]
         path = self._folder / f"prototypes-{fingerprint(len(prototypes.directions), photos)}.safetensors"
         if not path.exists():
-            for done, chunk in enumerate(mine := team.share(sample), start=1):
+            for done, chunk in enumerate(mine := processes.share(sample), start=1):
                 if not (grid := self._path("grid", chunk)).exists():
                     summaries, grids = zip(*((s, c.bfloat16()) for s, c in self._look(chunk)), strict=True)
                     write_tensors(grid, {"summary": torch.cat(summaries), "cells": torch.cat(grids)})
                 progress("Looking at the images", done / len(mine))
-            team.wait()
-            if team.leads:
+            processes.wait()
+            if processes.leads:
                 prototypes.fit(self._some_cells(sample).to(self.network.device))
                 write_tensors(path, prototypes.state_dict())
-            team.wait()
+            processes.wait()
         prototypes.load_state_dict(read_tensors(path)[0])
         self._pooling = self._pooling_name()
 

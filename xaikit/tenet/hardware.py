@@ -1,7 +1,7 @@
 """The device, the precision, the batches and the other processes of a run."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -13,7 +13,11 @@ from xaikit.core.threads import one_blas_thread
 
 Item = TypeVar("Item")
 
-FEWEST_VALUES, MOST_VALUES, GPU_VALUES = 16 * 3 * 64 * 64, 8 * 3 * 224 * 224, 64 * 3 * 224 * 224
+PHOTOGRAPH = 3 * 224 * 224
+FEWEST_VALUES, MOST_VALUES, MOST_GRADIENT_VALUES = 16 * 3 * 64 * 64, 8 * PHOTOGRAPH, 4 * PHOTOGRAPH
+GPU_BYTES_PER_VALUE, GPU_BYTES_PER_GRADIENT_VALUE = 1000, 2500
+"""A gradient holds every layer's activations. A ResNet-50 needs under a third of these."""
+MOST_GPU_VALUES = 256 * PHOTOGRAPH
 MOST_UNFUSED_PIXELS = 256
 
 
@@ -34,16 +38,76 @@ def mixed_precision(device: torch.device, *, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
 
 
-def images_at_once(model: nn.Module, values: int) -> int:
+def images_at_once(model: nn.Module, values: int, *, gradients: bool = False) -> int:
     """How many images of so many values make a batch.
 
     A CPU is fastest with about as many values as weights: enough to share the cost of reading those,
-    and no more, so that the activations stay in its cache.
+    and no more, so that the activations stay in its cache. A GPU's batch follows its whole memory, not
+    what is free, so that one machine always gives one result.
     """
-    weights = list(model.parameters())
-    if weights and weights[0].is_cuda:
-        return max(GPU_VALUES // values, 1)
-    return max(min(max(sum(weight.numel() for weight in weights), FEWEST_VALUES), MOST_VALUES) // values, 1)
+    first = next(model.parameters(), None)
+    if first is not None and first.is_cuda:
+        each = GPU_BYTES_PER_GRADIENT_VALUE if gradients else GPU_BYTES_PER_VALUE
+        fitting = min(torch.cuda.get_device_properties(first.device).total_memory // each, MOST_GPU_VALUES)
+    else:
+        weights = sum(weight.numel() for weight in model.parameters())
+        fitting = min(max(weights, FEWEST_VALUES), MOST_GRADIENT_VALUES if gradients else MOST_VALUES)
+    return max(fitting // values, 1)
+
+
+def in_fitting_batches(
+    work: Callable[[slice, int], Item], count: int, size: int
+) -> Iterator[tuple[slice, Item]]:
+    """Each part of `count` things with `work(part, size)`. The size halves when a GPU's memory runs out."""
+    start = 0
+    while start < count:
+        part = slice(start, min(start + size, count))
+        try:
+            done = work(part, size)
+        except torch.OutOfMemoryError:
+            if size == 1:
+                raise
+            size //= 2
+        else:
+            start = part.stop
+            yield part, done
+
+
+@contextmanager
+def repeatable_convolutions(*, cudnn: bool = True) -> Iterator[None]:
+    """cuDNN's usual gradients add in no fixed order. Its `flags` would also reset the user's precision."""
+    settings = torch.backends.cudnn
+    before = settings.enabled, settings.deterministic, settings.benchmark
+    settings.enabled, settings.deterministic, settings.benchmark = settings.enabled and cudnn, True, False
+    try:
+        yield
+    finally:
+        settings.enabled, settings.deterministic, settings.benchmark = before
+
+
+@contextmanager
+def repeatable_training(device: torch.device) -> Iterator[None]:
+    """On a GPU, only kernels that give the same result each time. Random generators are restored after."""
+    if device.type != "cuda":
+        with torch.random.fork_rng([]):
+            yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # which older releases of torch insist on
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.use_deterministic_algorithms(True)
+    try:
+        with torch.random.fork_rng([device]), repeatable_convolutions():
+            yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
+
+
+def seed_generators(seed: int, device: torch.device) -> None:
+    """Those of the CPU and of one device. `torch.manual_seed` would reseed every GPU of the user's."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
 
 
 def fused_attention_is_slow(size: int) -> bool:
@@ -69,7 +133,7 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """This process's place among those that `torchrun` started."""
 
     rank: int = 0
@@ -88,14 +152,14 @@ class Team:
 
 
 @contextmanager
-def joined_team() -> Iterator[Team]:
+def joined_processes() -> Iterator[ProcessGroup]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team()
+        yield ProcessGroup()
         return
     if (device := best_device()).type == "cuda":
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()

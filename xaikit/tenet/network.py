@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from xaikit.core.errors import XaikitError, describe
 from xaikit.tenet.backbones import TINY, build_backbone
 from xaikit.tenet.hardware import fused_attention_is_slow, mixed_precision
 from xaikit.tenet.prototypes import Prototypes
@@ -21,6 +22,8 @@ class Design:
     words: tuple[str, ...]
     prototypes: int = 0
     """With none, the heads read the backbone's own summary alone, as in the paper."""
+    paper: bool = False
+    """As in the program behind the paper: bilinear resizing, pixels not normalised, and no bfloat16."""
 
 
 class TENet(nn.Module):
@@ -29,13 +32,15 @@ class TENet(nn.Module):
     def __init__(self, design: Design, *, pretrained: bool = False, mixed: bool = True) -> None:
         super().__init__()
         self.design = design
-        self.backbone = build_backbone(design.backbone, design.size, pretrained=pretrained)
+        self.backbone = build_backbone(
+            design.backbone, design.size, pretrained=pretrained, normalise=not design.paper
+        )
         self.prototypes = Prototypes(design.prototypes, self.backbone.cell_width)
         width = self.backbone.width + design.prototypes
         self.classification_head = nn.Linear(width, len(design.classes))
         self.caption_head = nn.Linear(width, len(design.words))
         # A tiny backbone loses more than it gains from bfloat16, and from a second thread.
-        self.mixed = mixed and design.backbone != TINY
+        self.mixed = mixed and design.backbone != TINY and not design.paper
         self.threads = 1 if design.backbone == TINY else None
         if self.mixed and fused_attention_is_slow(design.size):
             for layer in self.backbone.modules():
@@ -51,7 +56,9 @@ class TENet(nn.Module):
 
     def look(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The backbone's summary of each image, and its last grid of cells."""
-        with mixed_precision(self.device, wanted=self.mixed):
+        # bfloat16 moves a logit by about 0.02, but its gradient at a pixel by 40%.
+        explains = torch.is_grad_enabled() and not self.training
+        with mixed_precision(self.device, wanted=self.mixed and not explains):
             summary, cells = self.backbone(images.contiguous(memory_format=torch.channels_last))
         return summary.float(), cells.float()
 
@@ -64,6 +71,19 @@ class TENet(nn.Module):
         features = self.pool(self.backbone.summary_of(alone), alone).unflatten(0, (len(cells), -1))
         logits = self.caption_head.weight[words] @ features.mT + self.caption_head.bias[words, None]
         return logits.unflatten(2, cells.shape[2:])
+
+    @torch.no_grad()
+    def check_backbone(self) -> None:
+        """Raises unless the backbone gives a grid that the heads can read, whole and cell by cell."""
+        design = self.design
+        try:
+            summary, cells = self.look(torch.zeros(1, 3, design.size, design.size, device=self.device))
+            self.heads(self.pool(summary, cells))
+            self.word_scores(cells, torch.zeros(1, 1, dtype=torch.long, device=self.device))
+        except Exception as error:
+            raise XaikitError(
+                f"{design.backbone} cannot be TENet's backbone: it gives no grid of cells ({describe(error)})"
+            ) from error
 
     def heads(self, features: torch.Tensor) -> torch.Tensor:
         return torch.cat([self.classification_head(features), self.caption_head(features)], dim=1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xaikit.core.errors import XaikitError
-from xaikit.tenet.backbones import TINY, resolve, usual_size
+from xaikit.tenet.backbones import TINY, TORCHVISION_WEIGHTS, resolve, usual_size
 
 SIZES = range(32, 1025)
 
@@ -18,6 +18,8 @@ class Recipe:
     batch_size: int
     keep_stop_words: bool
     seed: int
+    paper: bool = False
+    """Follow the program behind the paper in every detail; docs/papers.md lists them."""
 
     @classmethod
     def of(
@@ -31,6 +33,7 @@ class Recipe:
         batch_size: int = 32,
         keep_stop_words: bool = False,
         seed: int = 0,
+        paper: bool = False,
     ) -> "Recipe":
         """Checks the options. Random weights are not worth freezing, so they are trained in full."""
         size = usual_size(backbone) if size is None else size
@@ -39,8 +42,7 @@ class Recipe:
         for name, value, least in ("epochs", epochs, 1), ("batch size", batch_size, 1), ("seed", seed, 0):
             if value < least:
                 raise XaikitError(f"the {name} must be at least {least}, not {value}")
-        backbone = resolve(backbone)
+        backbone = resolve(TORCHVISION_WEIGHTS.get(backbone, backbone) if paper else backbone)
         pretrained = pretrained and backbone != TINY
-        return cls(
-            backbone, size, full or not pretrained, pretrained, epochs, batch_size, keep_stop_words, seed
-        )
+        full = full or paper or not pretrained
+        return cls(backbone, size, full, pretrained, epochs, batch_size, keep_stop_words, seed, paper)

@@ -12,11 +12,11 @@ PAPER = {
     "resnet50": ((0.631, 0.643), (0.518, 0.522), (0.575, 0.582)),
     "regnet_y_400mf": ((0.638, 0.642), (0.535, 0.539), (0.587, 0.591)),
 }
-"""The range of task, explanation and overall over its Table 2's ten runs: 118,287 images, with stop words."""
+"""The range of task, explanation and overall over its Table 2's ten runs: 118,287 images."""
 
 
 @dataclass(frozen=True)
-class Scores:
+class Accuracy:
     task: float
     explanation: float
 
@@ -28,14 +28,14 @@ class Scores:
         return {"task": self.task, "explanation": self.explanation, "overall": self.overall}
 
 
-def score(batches: Iterable[tuple[torch.Tensor, torch.Tensor]], class_count: int) -> Scores:
+def score(batches: Iterable[tuple[torch.Tensor, torch.Tensor]], class_count: int) -> Accuracy:
     """Means over images. Each batch is a pair (outputs, labels), with the classes before the words."""
     task = explanation = images = 0.0
     for outputs, labels in batches:
         task += _hits(outputs[:, :class_count], labels[:, :class_count], TOP_CLASSES)
         explanation += _hits(outputs[:, class_count:], labels[:, class_count:], TOP_WORDS)
         images += len(labels)
-    return Scores(task / images, explanation / images)
+    return Accuracy(task / images, explanation / images)
 
 
 def _hits(outputs: torch.Tensor, labels: torch.Tensor, top: int) -> float:

@@ -18,7 +18,14 @@ from xaikit.data.images.annotations import ImageSet
 from xaikit.tenet.checkpoint import FILE_NAME, load_network, save_network
 from xaikit.tenet.features import ALONE, FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.finetune import finetune
-from xaikit.tenet.hardware import Team, best_device, joined_team, using_threads
+from xaikit.tenet.hardware import (
+    ProcessGroup,
+    best_device,
+    joined_processes,
+    repeatable_training,
+    seed_generators,
+    using_threads,
+)
 from xaikit.tenet.heads import fit_heads
 from xaikit.tenet.network import Design, TENet
 from xaikit.tenet.recipe import Recipe
@@ -28,7 +35,7 @@ from xaikit.tenet.vocabulary import Labels, build_vocabulary
 METRICS_VERSION = 1
 PROTOTYPES = 1024
 
-STATE_SINCE = "0.1.0"
+STATE_SINCE = "0.3.0"
 """The release that last changed what a run saves. Later ones resume its runs."""
 
 
@@ -51,7 +58,26 @@ def train(
 ) -> Trained:
     """Train TENet, and write `tenet.safetensors` and `metrics.json` into the folder `out`.
 
-    The options are those of `Recipe.of`. Run it again after a kill, and it resumes.
+    Run it again after a kill, and it resumes to the same weights.
+
+    Parameters
+    ----------
+    dataset, data_dir
+        "coco" or "shapes", and the folder that holds images in COCO's layout.
+    backbone
+        A timm name, or a short one such as "resnet50". By default, the one that suits the data set.
+    **options
+        `full`, `pretrained`, `epochs`, `batch_size`, `size`, `keep_stop_words` and `seed`, as for
+        `xaikit train`; and `paper`, for the recipe of `xaikit reproduce tenet`.
+
+    Returns
+    -------
+    Trained
+        The network, its held-out scores and the folder.
+
+    Example
+    -------
+    >>> xaikit.train("shapes", out="tenet/").metrics["overall"]
     """
     images = dataset if isinstance(dataset, ImageSet) else _image_set(dataset, data_dir)
     recipe = Recipe.of(backbone or images.backbone, **options)
@@ -59,8 +85,8 @@ def train(
         mode = "full" if recipe.full else "fast"
         out = Path("reports") / f"tenet-{images.name}-{backbone or images.backbone}-{mode}"
     images.provide(progress)
-    with joined_team() as team:
-        return _train(images, recipe, Path(out).expanduser(), team, progress)
+    with joined_processes() as processes:
+        return _train(images, recipe, Path(out).expanduser(), processes, progress)
 
 
 def default_network(images: ImageSet, backbone: str | None = None, progress: Progress = silent) -> TENet:
@@ -74,14 +100,14 @@ def default_network(images: ImageSet, backbone: str | None = None, progress: Pro
 
 
 def evaluate(
-    network: TENet, images: ImageSet, team: Team = ALONE, progress: Progress = silent
+    network: TENet, images: ImageSet, processes: ProcessGroup = ALONE, progress: Progress = silent
 ) -> dict[str, Any]:
     """Held-out scores, beside those of always guessing the commonest labels and of knowing the answer."""
-    count, words = len(images.classes), network.design.words
-    labels, chunks = Labels(images.held_out, count, words), chunks_of(len(images.held_out))
-    commonest = Labels(images.training, count, words).frequencies()
+    count, words, paper = len(images.classes), network.design.words, network.design.paper
+    labels, chunks = Labels(images.held_out, count, words, paper=paper), chunks_of(len(images.held_out))
+    commonest = Labels(images.training, count, words, paper=paper).frequencies()
     store = FeatureStore(network, images.held_out)
-    store.fill(chunks, team, progress)
+    store.fill(chunks, processes, progress)
     guesses = ((commonest.expand(len(chunk), -1), labels.of(chunk)) for chunk in chunks)
     return {
         **score(((logits, labels.of(chunk)) for chunk, logits in logits_of(store, chunks)), count).to_dict(),
@@ -110,7 +136,9 @@ def _run_name(images: ImageSet, recipe: Recipe) -> str:
     return fingerprint((STATE_SINCE, recipe, images.classes, annotations), images.training)
 
 
-def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress: Progress) -> Trained:
+def _train(
+    images: ImageSet, recipe: Recipe, folder: Path, processes: ProcessGroup, progress: Progress
+) -> Trained:
     started = time.perf_counter()
     # Whatever can be found wrong at once is found before hours of training.
     state_file = folder / f"resume-{_run_name(images, recipe)}.safetensors"
@@ -119,15 +147,18 @@ def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise XaikitError(f"cannot write {folder}: {error.strerror}") from error
-    if not recipe.pretrained and team.leads:
+    if not recipe.pretrained and processes.leads:
         logging.getLogger("xaikit").warning(f"Training the {recipe.backbone} backbone from random weights.")
 
-    words = build_vocabulary(images.training, keep_stop_words=recipe.keep_stop_words)
-    labels = Labels(images.training, len(images.classes), words)
-    design = Design(recipe.backbone, recipe.size, images.classes, words, 0 if recipe.full else PROTOTYPES)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(recipe.seed)
-        network = TENet(design, pretrained=recipe.pretrained).to(best_device()).eval()
+    words = build_vocabulary(images.training, keep_stop_words=recipe.keep_stop_words, paper=recipe.paper)
+    labels = Labels(images.training, len(images.classes), words, paper=recipe.paper)
+    design = Design(
+        recipe.backbone, recipe.size, images.classes, words, 0 if recipe.full else PROTOTYPES, recipe.paper
+    )
+    with repeatable_training(device := best_device()):
+        seed_generators(recipe.seed, device)
+        network = TENet(design, pretrained=recipe.pretrained).to(device).eval()
+        network.check_backbone()
         if recipe.full:
             with using_threads(network.threads):
                 finetune(
@@ -136,27 +167,27 @@ def _train(images: ImageSet, recipe: Recipe, folder: Path, team: Team, progress:
                     labels,
                     recipe,
                     state_file=state_file,
-                    team=team,
+                    processes=processes,
                     progress=progress,
                 )
         else:
             store = FeatureStore(network, images.training)
-            store.learn_prototypes(team, progress)
-            store.fill(chunks_of(len(labels)), team, progress)
+            store.learn_prototypes(processes, progress)
+            store.fill(chunks_of(len(labels)), processes, progress)
             fit_heads(store, labels, recipe.epochs, progress)
-    if team.leads:
+    if processes.leads:
         save_network(network, folder / FILE_NAME)
         (folder / "metrics.json").unlink(missing_ok=True)
 
     metrics = {
         "format_version": METRICS_VERSION,
-        **evaluate(network, images, team, progress),
+        **evaluate(network, images, processes, progress),
         "dataset": {"name": images.name, "training": len(labels), "held_out": len(images.held_out)},
         "vocabulary": len(words),
         "recipe": asdict(recipe),
         "seconds": time.perf_counter() - started,
     }
-    if team.leads:
+    if processes.leads:
         write_text(folder / "metrics.json", json.dumps(metrics, indent=2))
         state_file.unlink(missing_ok=True)
     return Trained(network, metrics, folder)

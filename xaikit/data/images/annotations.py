@@ -68,7 +68,7 @@ class ImageSet:
         path = annotation_file(self.folder, "captions", split)
         with _naming(path):
             for entry in _read(path)["annotations"]:
-                captions[str(entry["image_id"])].append(entry["caption"].strip())
+                captions[str(entry["image_id"])].append(_text(entry["caption"]))
         with _naming(annotation_file(self.folder, "instances", split)):
             names = _categories(instances)
             for entry in instances["annotations"]:
@@ -93,6 +93,12 @@ class ImageSet:
 
 def annotation_file(folder: Path, kind: str, split: str) -> Path:
     return folder / "annotations" / f"{kind}_{split}.json"
+
+
+def _text(caption: Any) -> str:
+    if not isinstance(caption, str):
+        raise TypeError(f"a caption must be text, not {caption!r}")
+    return caption
 
 
 def _categories(instances: Any) -> dict[int, str]:

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from xaikit.core.errors import XaikitError, describe
 from xaikit.data.images.annotations import Photo
-from xaikit.data.images.pixels import read_image
+from xaikit.data.images.pixels import opened
 
 
 def class_mask(photo: Photo, label: int, size: int) -> np.ndarray:
@@ -19,11 +19,11 @@ def class_mask(photo: Photo, label: int, size: int) -> np.ndarray:
                 _draw(canvas, outline)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise XaikitError(f"an annotation of {photo.path} is corrupt ({describe(error)})") from error
-    if canvas.size[::-1] == read_image(photo.path).size != canvas.size:
-        # It was annotated as stored, not as shown, so it turns with the photograph.
-        with Image.open(photo.path) as stored:
+    with opened(photo.path) as stored:
+        # COCO's tools outline a photograph as it is stored. Only a swapped size shows that these did not.
+        if (canvas.width - canvas.height) * (stored.width - stored.height) >= 0:
             canvas.info["exif"] = stored.getexif().tobytes()
-        canvas = ImageOps.exif_transpose(canvas)
+    canvas = ImageOps.exif_transpose(canvas)
     # Any cover counts, so that a small object does not vanish.
     return np.asarray(canvas.resize((size, size), Image.Resampling.BOX)) > 0
 

@@ -1,6 +1,7 @@
 """From image files of any colour mode and orientation to arrays of RGB bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,26 @@ def read_image(source: Source) -> Image.Image:
     """The image as a viewer shows it: upright, in RGB, with white behind anything transparent."""
     if isinstance(source, Image.Image):
         return _as_shown(source)
+    with opened(source) as image:
+        return _as_shown(image)
+
+
+@contextmanager
+def opened(path: str | Path) -> Iterator[Image.Image]:
+    """The image as it is stored. Any failure to read it names the file."""
     try:
-        with Image.open(Path(source).expanduser()) as image:
-            return _as_shown(image)
+        with Image.open(Path(path).expanduser()) as image:
+            yield image
     except FileNotFoundError:
-        raise XaikitError(f"the image {source} does not exist") from None
+        raise XaikitError(f"the image {path} does not exist") from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-        raise XaikitError(f"cannot read the image {source} ({describe(error)})") from error
+        raise XaikitError(f"cannot read the image {path} ({describe(error)})") from error
 
 
-def read_pixels(sources: Sequence[Source], size: int) -> np.ndarray:
+def read_pixels(sources: Sequence[Source], size: int, *, bilinear: bool = False) -> np.ndarray:
     """(images, size, size, 3) bytes. Images are squeezed, not cropped, so that no object is lost."""
-    resized = (read_image(source).resize((size, size), Image.Resampling.BICUBIC) for source in sources)
-    return np.stack([np.asarray(image) for image in resized])
+    resampling = Image.Resampling.BILINEAR if bilinear else Image.Resampling.BICUBIC
+    return np.stack([np.asarray(read_image(source).resize((size, size), resampling)) for source in sources])
 
 
 def are_images(rows: Any) -> bool:
