@@ -65,6 +65,16 @@ def checkpoint():
     return Path(__file__).parent / "tenet" / "format-1.safetensors"
 
 
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, monkeypatch):
+    """A GPU convolves in full float32 here, so that its answers can be set beside exact ones."""
+    torch = pytest.importorskip("torch")
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    return torch.device(request.param)
+
+
 @pytest.fixture
 def tenet(checkpoint):
     from xaikit import load_network

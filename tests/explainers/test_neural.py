@@ -38,38 +38,42 @@ def as_captum_sees_it(model, rows):
     return probabilities, probabilities(rows).argmax(dim=1)
 
 
+def on_the_logit(model, rows):
+    return model.eval(), model(rows).argmax(dim=1)
+
+
 def fill_of(images):
     return torch.tensor(np.median(images, axis=(0, 2, 3), keepdims=True)).expand_as(images)
 
 
 def close_to(tensor):
-    return pytest.approx(tensor.detach().numpy(), rel=1e-4, abs=1e-7)
+    return pytest.approx(tensor.detach().numpy(), rel=1e-4, abs=1e-6)
 
 
 def test_saliency_equals_captum_and_leaves_the_model_as_it_was(convnet, images):
     found = xaikit.explain(convnet, images, explainer="saliency")
     assert all(module.training for module in convnet.modules())
     assert not convnet[1].running_mean.any()
-    model, targets = as_captum_sees_it(convnet, images)
+    model, targets = on_the_logit(convnet, images)
     assert found.maps == close_to(attr.Saliency(model).attribute(images.requires_grad_(), targets).sum(dim=1))
     assert found.values[1, 3] == pytest.approx(found.maps[1][found.regions[1] == 3].sum(), rel=1e-5)
 
 
 def test_integrated_gradients_equal_captum(convnet, images):
     found = xaikit.explain(convnet, images, explainer="integrated-gradients")
-    model, targets = as_captum_sees_it(convnet, images)
+    model, targets = on_the_logit(convnet, images)
     assert found.maps == close_to(
         attr.IntegratedGradients(model).attribute(images, fill_of(images), targets).sum(dim=1)
     )
     assert found.base + found.values.sum(axis=1) == pytest.approx(
-        model(images).amax(dim=1).detach(), abs=1e-3
+        model(images).amax(dim=1).detach(), abs=1e-2
     )
 
 
 @pytest.mark.parametrize(("request_", "layer"), [("gradcam", 4), ("gradcam:layer=2", 2)])
 def test_gradcam_equals_captum_with_its_relu(convnet, images, request_, layer):
     found = xaikit.explain(convnet, images, explainer=request_)
-    model, targets = as_captum_sees_it(convnet, images)
+    model, targets = on_the_logit(convnet, images)
     coarse = attr.LayerGradCam(model, convnet[layer]).attribute(images, targets, relu_attributions=True)
     assert found.maps.any()
     assert found.maps == close_to(attr.LayerAttribution.interpolate(coarse, (32, 32), "bilinear")[:, 0])
@@ -89,7 +93,7 @@ def swin():
 def test_gradcam_reshapes_a_transformers_tokens(images, make):
     network, name, to_grid = make()
     found = xaikit.explain(network, images, explainer="gradcam")
-    model, targets = as_captum_sees_it(network, images)
+    model, targets = on_the_logit(network, images)
     layer = network.get_submodule(name)
     cells = to_grid(attr.LayerActivation(model, layer).attribute(images))
     slopes = to_grid(

@@ -1,26 +1,33 @@
 """A black box in a form that has gradients."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from xaikit.core.errors import XaikitError
-from xaikit.models.torch_module import Outputs, blaming
-from xaikit.tenet.hardware import images_at_once
+from xaikit.models.image.outputs import ImageOutputs
+from xaikit.models.torch_module import Outputs, as_array, blaming
+from xaikit.tenet.hardware import repeatable_convolutions
 
 LIKELIEST = -1
 """In `Case.outputs`, for an explainer that `finds_the_class` in its own pass, which spares one before it."""
-IMAGE_VALUES_AT_ONCE = 4 * 3 * 224 * 224
-"""Fewer than for predicting, because a gradient holds every layer's activations."""
 TABLE_VALUES_AT_ONCE = 1 << 17
+GPU_TABLE_VALUES_AT_ONCE = 1 << 21
+RECURRENT_LAYERS = {"RNN", "GRU", "LSTM"}
 
 
 @dataclass(frozen=True)
 class Differentiable:
-    """The inputs of `module` are the case's own, except that a stock model encodes a table first."""
+    """The inputs of `module` are the case's own, except that a stock model encodes a table first.
+
+    On a table, gradients are those of the explained output. On images they are those of the class's
+    logit, as is usual there: a confident network's probability is 1 to the last digit, and has none.
+    """
 
     module: Outputs
     rows: np.ndarray
@@ -32,21 +39,74 @@ class Differentiable:
     width: int | None = None
     """How many of the module's outputs are the black box's, if not all."""
 
-    def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
-        """The sum of each input's explained output, whose gradient holds every input's own."""
-        found = self.module(inputs)[:, : self.width]
-        if not found.isfinite().all():
-            raise XaikitError(f"the model {type(self.module.model).__name__} predicted NaN or infinity")
-        asked = torch.tensor(outputs, device=found.device)
-        columns = torch.where(asked == LIKELIEST, found.argmax(dim=1), asked)
-        return found.gather(1, columns[:, None]).sum().reshape(1)
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "module", self.module.in_full_precision())
 
-    def blamed(self) -> AbstractContextManager[None]:
-        return blaming(self.module.model, "give gradients")
+    @property
+    def on_images(self) -> bool:
+        return isinstance(self.module, ImageOutputs)
+
+    def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
+        """The sum of each input's explained number, whose gradient holds every input's own.
+
+        `outputs` repeats if there are more inputs, as Captum stacks the rows again for each step.
+        """
+        asked = torch.as_tensor(np.resize(outputs, len(inputs)), device=inputs.device)
+        return self._chosen(self._numbers(inputs), asked).sum().reshape(1)
+
+    def at_the_background(self, outputs: np.ndarray) -> np.ndarray:
+        """For each of the outputs, its explained number on the first background row."""
+        with self.taking_gradients():
+            numbers = self._numbers(self.module.tensor(self.background[:1])).detach().cpu()
+        return as_array(self._chosen(numbers.expand(len(outputs), -1), torch.tensor(outputs)))
+
+    def _numbers(self, inputs: torch.Tensor) -> torch.Tensor:
+        module = self.module
+        numbers = module.scores(inputs) if self.on_images else module(inputs)
+        if self.on_images and module.link == "logistic":
+            numbers = torch.cat([-numbers, numbers], dim=1)
+        if not numbers.isfinite().all():
+            raise XaikitError(f"the model {type(module.model).__name__} predicted NaN or infinity")
+        return numbers[:, : self.width]
+
+    def _chosen(self, numbers: torch.Tensor, asked: torch.Tensor) -> torch.Tensor:
+        columns = torch.where(asked == LIKELIEST, numbers.argmax(dim=1), asked)[:, None]
+        chosen = numbers.gather(1, columns)[:, 0]
+        if self.on_images and self.module.link == "identity" and numbers.shape[1] > 1:
+            # Probabilities with no one logit behind them, such as an ensemble's, give their log-odds.
+            least, others = torch.finfo(numbers.dtype).tiny, numbers.scatter(1, columns, 0).sum(dim=1)
+            return chosen.clamp(min=least).log() - others.clamp(min=least).log()
+        return chosen
+
+    @contextmanager
+    def taking_gradients(self) -> Iterator[None]:
+        """Gradients come in full precision and the same on each run, and a failure names the model."""
+        model, device = self.module.model, self.module.weight.device
+        with ExitStack() as stack:
+            stack.enter_context(blaming(model, "give gradients"))
+            stack.enter_context(torch.enable_grad())
+            stack.enter_context(torch.autocast(device.type, enabled=False))
+            if device.type == "cuda":
+                # cuDNN gives a recurrent layer's gradients only in training mode.
+                stack.enter_context(repeatable_convolutions(cudnn=not _is_recurrent(model)))
+                stack.enter_context(sdpa_kernel(SDPBackend.MATH))  # the fused kernels add in no fixed order
+            yield
 
     @property
     def batch_size(self) -> int:
         values = self.rows[0].size
-        if self.rows.ndim == 2:
-            return max(TABLE_VALUES_AT_ONCE // values, 1)
-        return min(images_at_once(self.module, values), max(IMAGE_VALUES_AT_ONCE // values, 1))
+        if isinstance(self.module, ImageOutputs):
+            return self.module.batch_size(values, gradients=True)
+        return max(
+            (GPU_TABLE_VALUES_AT_ONCE if self.module.weight.is_cuda else TABLE_VALUES_AT_ONCE) // values, 1
+        )
+
+
+def _is_recurrent(model: nn.Module) -> bool:
+    if isinstance(model, torch.fx.GraphModule):
+        return any(
+            name.lower() in str(node.target) for node in model.graph.nodes for name in RECURRENT_LAYERS
+        )
+    if isinstance(model, torch.jit.ScriptModule):
+        return any(layer.original_name in RECURRENT_LAYERS for layer in model.modules())
+    return any(isinstance(layer, nn.RNNBase) for layer in model.modules())

@@ -31,13 +31,13 @@ class _Linked(Outputs):
     """Also knows the links that lead to log-odds."""
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return _LINKS[self.link](self.raw(inputs).reshape(len(inputs), -1))
+        return _LINKS[self.link](self.scores(inputs))
 
 
 def differentiable(case: Case) -> Differentiable:
     model = case.model
     if isinstance(model, ImageModel):
-        return Differentiable(model.module, case.rows, case.background, width=len(model.classes) or 1)
+        return model.differentiable(case.rows, case.background)
     if isinstance(model.source, nn.Module):
         return Differentiable(_linked(model.source, case), case.rows, case.background)
     if isinstance(model.structure, Network):

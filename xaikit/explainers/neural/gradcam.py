@@ -1,27 +1,26 @@
-"""Grad-CAM (Selvaraju et al., 2017), by Captum."""
+"""Grad-CAM (Selvaraju et al., 2017)."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
-from captum import attr
-from torch.jit import ScriptModule
+from torch.nn.functional import interpolate
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation, Traits
-from xaikit.core.threads import slices
-from xaikit.data.images.regions import region_sums
-from xaikit.models.compiled.grids import as_grid, last_grid
-from xaikit.models.gradients import differentiable
-from xaikit.models.torch_module import as_maps, frozen
+from xaikit.explainers.neural.maps import in_batches, with_sums
+from xaikit.models.image.grids import has_layers, last_grid, recording
+from xaikit.models.image.image_model import ImageModel
 
 
 @dataclass(frozen=True)
 class GradCam:
-    """A layer's activations, weighted by their mean gradient, with the ReLU that Captum omits by default.
+    """A layer's activations, weighted by the mean gradient of the class's logit, after a ReLU.
 
-    xaikit.explain(model, images, explainer="gradcam:layer=layer3").maps
+    The maps equal those of Captum's `LayerGradCam` with `relu_attributions=True`. They are computed
+    here so that one pass both finds the layer and explains, also in a TorchScript or exported model.
+
+        xaikit.explain(model, images, explainer="gradcam:layer=layer3").maps
     """
 
     layer: str | None = None
@@ -31,20 +30,30 @@ class GradCam:
     finds_the_class: ClassVar = True
 
     def explain(self, case: Case) -> Explanation:
-        assert case.regions is not None
-        model, size, found = differentiable(case), case.rows.shape[2:], []
-        module = model.module
-        if isinstance(module.model, ScriptModule):
-            raise XaikitError("gradcam cannot reach the layers of a TorchScript model; pass the plain module")
-        name = last_grid(module, case.rows[:1]) if self.layer is None else str(self.layer)
-        with frozen(module.model):
-            for part in slices(len(case.rows), model.batch_size):
-                images = module.tensor(case.rows[part])
-                with as_grid(module, name, images.shape) as layer, model.blamed():
-                    gradcam = attr.LayerGradCam(partial(model.total, outputs=case.outputs[part]), layer)
-                    coarse = gradcam.attribute(images, relu_attributions=True)
-                found.append(as_maps(attr.LayerAttribution.interpolate(coarse, size, "bilinear")))
-                case.progress("images", part.stop / len(case.rows))
-        maps = np.concatenate(found)
-        values = region_sums(maps, case.regions)
-        return Explanation(values, "importance", method=f"layer {name}", deterministic=True, maps=maps)
+        assert isinstance(case.model, ImageModel)
+        model = case.model.differentiable(case.rows, case.background)
+        network, fewest = model.module.model, case.model.module.batch_sizes[0]
+        name = None if self.layer is None else str(self.layer)
+
+        def of_batch(part: slice, _: int) -> tuple[np.ndarray, np.ndarray]:
+            nonlocal name
+            assert case.regions is not None
+            layer = name if has_layers(network) else self.layer
+            images = model.module.tensor(case.rows[part]).requires_grad_(layer is None)
+            with recording(network, layer) as activations:
+                output = model.total(images, case.outputs[part])
+            grid = last_grid(activations, output, (max(len(images), fewest), *images.shape[1:]))
+            if grid is None:
+                raise XaikitError(
+                    "gradcam found no layer with a grid of cells; name one, as in gradcam:layer=features.4"
+                    if layer is None
+                    else f"the layer {layer!r} gives no grid of cells that the output depends on"
+                )
+            name, cells, gradients = grid
+            coarse = (cells * gradients.mean(dim=(2, 3), keepdim=True)).sum(dim=1, keepdim=True).relu()
+            maps = interpolate(coarse[: len(images)], images.shape[2:], mode="bilinear")
+            return with_sums(maps, case.regions[part])
+
+        maps, values = in_batches(case, of_batch)
+        method = f"layer {name}, on the logit"
+        return Explanation(values, "importance", method=method, deterministic=True, maps=maps)

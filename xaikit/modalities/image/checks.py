@@ -25,7 +25,7 @@ def model_checks(case: Case, trials: Mapping[str, Trial]) -> tuple[Checks, dict[
     """For each explainer of the black box, its scores by check; and why any extra run failed."""
     assert isinstance(case.model, ImageModel)
     few = first_rows(case, max(int(SCRAMBLED_SHARE * len(case.rows)), FEWEST_SCRAMBLED))
-    scrambled = replace(few, model=case.model.scrambled(case.seed))
+    scrambled = replace(few, model=case.model.scrambled(case.seed, case.rows))
     of_black_box = {name: trial for name, trial in trials.items() if trial.explanation.white_box is None}
     checks = _faithfulness(case, {name: trial.explanation for name, trial in of_black_box.items()})
     failures = {}

@@ -1,6 +1,7 @@
 """A black box on images, and the same seen as a model of which regions are shown."""
 
 import hashlib
+import math
 import os
 import tempfile
 import weakref
@@ -16,14 +17,16 @@ from torch import nn
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Remember
 from xaikit.core.progress import silent
-from xaikit.core.threads import slices
 from xaikit.models.black_box import BlackBox
-from xaikit.models.torch_module import Outputs
-from xaikit.tenet.hardware import images_at_once
+from xaikit.models.differentiable import Differentiable
+from xaikit.models.image.outputs import ImageOutputs
+from xaikit.models.image.scrambling import scrambled
+from xaikit.models.torch_module import Outputs, blaming
+from xaikit.tenet.hardware import in_fitting_batches
 from xaikit.tenet.network import TENet
 
 
-class _Shelf:
+class SpooledArrays:
     """Arrays by name, in a temporary file so that memory stays flat however many images are explained."""
 
     def __init__(self) -> None:
@@ -48,34 +51,57 @@ class _Shelf:
 class ImageModel(BlackBox):
     """Takes (images, channels, height, width)."""
 
-    module: Outputs
+    module: ImageOutputs
     """Gives the black box's outputs and then, for a TENet, each word's probability."""
     shape: tuple[int, ...]
     """That of one image."""
     words: tuple[str, ...] = ()
-    _answers: _Shelf = field(default_factory=_Shelf, init=False, repr=False)
+    _answers: SpooledArrays = field(default_factory=SpooledArrays, init=False, repr=False)
 
     @classmethod
-    def of(cls, model: Any, image: np.ndarray) -> "ImageModel":
+    def of(cls, model: Any, image: np.ndarray, *, classifies: bool = False) -> "ImageModel":
+        """With `classifies`, a single output is the logit of the second of two classes, and not a value."""
         if isinstance(model, TENet):
             design = model.design
-            return cls._around(Outputs(model, "sigmoid"), "TENet", image.shape, design.classes, design.words)
+            return cls._around(
+                ImageOutputs(model, "sigmoid"), "TENet", image.shape, design.classes, design.words
+            )
         if not isinstance(model, nn.Module):
             raise XaikitError(f"images need a torch module as the model, not {type(model).__name__}")
-        module, width = Outputs.of(model, image)
-        return cls._around(module, type(model).__name__, image.shape, tuple(range(width if width > 1 else 0)))
+        module, count = ImageOutputs.of(model, image, classifies=classifies)
+        return cls._around(module, type(model).__name__, image.shape, tuple(range(count)))
 
     @classmethod
     def _around(
-        cls, module: Outputs, name: str, shape: tuple[int, ...], classes: tuple, words: tuple[str, ...] = ()
+        cls,
+        module: ImageOutputs,
+        name: str,
+        shape: tuple[int, ...],
+        classes: tuple,
+        words: tuple[str, ...] = (),
     ) -> "ImageModel":
         def function(images: np.ndarray) -> np.ndarray:
-            return module.predict(images)[:, : len(classes) or 1]
+            batches = in_fitting_batches(lambda part, _: module.predict(images[part]), len(images), size)
+            return np.vstack([outputs[:, : len(classes) or 1] for _, outputs in batches])
 
-        return cls(name, function, classes, module.model, module=module, shape=shape, words=words)
+        size = module.batch_size(math.prod(shape))
+        cells = size * math.prod(shape)
+        return cls(
+            name, function, classes, module.model, batch_cells=cells, module=module, shape=shape, words=words
+        )
 
-    def scrambled(self, seed: int) -> "ImageModel":
-        return self._around(self.module.scrambled(seed), self.name, self.shape, self.classes, self.words)
+    def scrambled(self, seed: int, images: np.ndarray | None = None) -> "ImageModel":
+        """With its weights shuffled, and its activations kept to a usual range on these images."""
+        images = np.random.default_rng(0).random((2, *self.shape)) if images is None else images
+        module = scrambled(self.module, images, seed)
+        return self._around(module, self.name, self.shape, self.classes, self.words)
+
+    def differentiable(self, images: np.ndarray, background: np.ndarray) -> Differentiable:
+        return Differentiable(self._in_full_precision, images, background, width=len(self.classes) or 1)
+
+    @cached_property
+    def _in_full_precision(self) -> Outputs:
+        return self.module.in_full_precision()
 
     def identity(self) -> tuple:
         """For the cache. Its answer to a fixed image shows outside settings, such as autocast."""
@@ -104,12 +130,21 @@ class RegionGame:
         module, first_word = self.model.module, len(self.model.classes)
         columns = [self.output, *range(first_word, first_word + len(self.model.words))]
         image, fill = module.tensor(self.image), module.tensor(self.fill)
-        found = []
-        for part in slices(len(shown), images_at_once(module, self.image.size)):
-            pixels = torch.from_numpy((shown[part] > 0.5).take(self.regions, axis=1)).to(image.device)
-            with torch.no_grad():
-                found.append(module(torch.where(pixels[:, None], image, fill))[:, columns])
-        return torch.cat(found).to("cpu", torch.promote_types(image.dtype, torch.float32)).numpy()
+        regions = torch.tensor(self.regions, device=image.device).int()
+        flags = torch.tensor(shown > 0.5, device=image.device)
+
+        def of_batch(part: slice, _: int) -> torch.Tensor:
+            pixels = flags[part].index_select(1, regions.flatten()).view(-1, 1, *regions.shape)
+            return module(torch.where(pixels, image, fill))[:, columns]
+
+        size = module.batch_size(self.image.size)
+        with torch.no_grad(), blaming(module.model):
+            outputs = torch.cat([batch for _, batch in in_fitting_batches(of_batch, len(shown), size)]).cpu()
+        if not outputs.isfinite().all():
+            raise XaikitError(
+                f"the model {self.model.name} predicted NaN or infinity on a partly hidden image"
+            )
+        return outputs.numpy()
 
     def explained(self, shown: np.ndarray) -> np.ndarray:
         return self(shown)[:, 0].astype(float)
