@@ -1,8 +1,14 @@
+import bz2
 import datetime
+import gzip
+import io
+import lzma
+import zipfile
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +25,7 @@ EXPECTED = pd.DataFrame(
         "kind": ["small", "large", "small"],
         "length": [1.5, np.nan, 12.25],
         "mass": [3750, 4100, 980],
-        "day": pd.to_datetime(["2024-01-31", "2024-02-01", "2024-02-02"]),
+        "day": pd.to_datetime(["2024-01-31", "2024-02-01", "2024-02-02"]).as_unit("us"),
     },
     index=pd.RangeIndex(1, 4),
 )
@@ -45,6 +51,11 @@ def read(tmp_path):
         CLEAN.replace("3750", '"3,750"'),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace(",", " "),
+        "A survey of some birds\n" + CLEAN.replace(",,", ",NA,").replace(",", " \t  "),
+        "# " + CLEAN.replace(",,", ",nan,").replace(",", " "),
+        GERMAN.replace(";;", ";?;").replace(";", " "),
+        EXPECTED.to_string(index=False),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",\r\n"),
         CLEAN.replace("\n", "\n\n") + ",,,\n  \n",
@@ -88,6 +99,13 @@ def test_parquet_types_become_plain_columns(tmp_path):
     ("text", "expected"),
     [
         ("a\n1\n", {"a": [1]}),
+        ("a,a,a.1\n1,2,3\n", {"a": [1], "a.2": [2], "a.1": [3]}),
+        ('"a b" "c"\n"1" 5 "x, y"\n"2" 6 "z"\n', {"Unnamed: 0": [1, 2], "a b": [5, 6], "c": ["x, y", "z"]}),
+        ("a\tb\n1\t\t2\n3\t4\n5\t6\n", {"a": [1, 3, 5], "b": [2, 4, 6]}),
+        ("My survey\nname\tn\nAnn\t1\nBo\t2\n", {"name": ["Ann", "Bo"], "n": [1, 2]}),
+        ("city\nNew York\nSan Jose\nLa Paz\n", {"city": ["New York", "San Jose", "La Paz"]}),
+        ('a\n"$1,250"\n"-$2,125"\n', {"a": [1250, -2125]}),
+        ("a\n" + "5\n12\n" * 6 + "007\n", {"a": [5, 12] * 6 + [7]}),
         ("a,b\n1.5,x", {"a": [1.5], "b": ["x"]}),
         ("a;b\n1,5;x\n", {"a": [1.5], "b": ["x"]}),
         ("first name\nAnn Lee\nBo Yu\n", {"first name": ["Ann Lee", "Bo Yu"]}),
@@ -111,8 +129,139 @@ def test_small_tables_and_unusual_text_are_kept_as_written(read, text, expected)
     assert read(text).to_dict("list") == expected
 
 
-def test_a_gap_code_used_among_numbers_is_a_gap_among_labels_too(read):
-    assert read("a,b\nNA,NA\n1,male\n").isna().to_numpy().tolist() == [[True, True], [False, False]]
+def test_na_is_a_gap_unless_it_stands_among_places(read):
+    assert read("a,b,c\nNA,NA,NA\n1,male,EU\n").isna().loc[1].tolist() == [True, True, False]
+
+
+COLUMNS = [
+    ["1.125", "2.250", "3.375"],
+    ["1,125", "2,250", "3,375"],
+    ["980", "3.750", "4.100"],
+    ["1,4", "2,5", "3,4"],
+    ["1.5", "NA", "?"],
+    ["NA", "EU", "AS"],
+    ["?", "low", "NA"],
+    ["01/02/2024", "03/04/2024", "05/06/2024"],
+    ["13/02/2024", "03/04/2024", "05/06/2024"],
+    ["$1", "$2", "$3"],
+]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_column_changes_how_another_is_read(read, separator):
+    def outcome(**columns):
+        try:
+            return read(pd.DataFrame({"n": [1, 2, 3], **columns}).to_csv(sep=separator, index=False)).a
+        except XaikitError:
+            return None
+
+    alone = [outcome(a=column) for column in COLUMNS]
+    readable = [column for column, values in zip(COLUMNS, alone, strict=True) if values is not None]
+    for column, expected in zip(COLUMNS, alone, strict=True):
+        beside = outcome(a=column, **{f"b{place}": other for place, other in enumerate(readable)})
+        assert beside is None if expected is None else expected.equals(beside), column
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("{}m", "{}mm"), ("{} g", "{} kg"), ("${}", "€{}"), ("${}", "{} EUR"), ("${}", "${}k"), ("{}%", "0.{}")],
+)
+def test_units_are_left_off_only_if_all_are_the_same(read, one, other):
+    def table(last):
+        return "a,b\n" + "".join(f"{one.format(n)},x\n" for n in range(20)) + f"{last.format(20)},x\n"
+
+    assert read(table(one)).a.tolist() == list(range(21))
+    with pytest.raises(XaikitError, match=r"line 22, column 'a'.*not in the unit"):
+        read(table(other))
+
+
+def test_labels_that_end_in_letters_are_not_taken_for_mixed_units(read):
+    seats = [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"]
+    assert read("\n".join(["seat", *seats])).seat.tolist() == seats
+
+
+@pytest.mark.parametrize(("decimal", "expected"), [(".", [1234, 1.5]), (",", [1.234, 1500])])
+def test_the_decimal_mark_can_be_named(tmp_path, decimal, expected):
+    (path := tmp_path / "table.csv").write_text("a;b\n1,234;1.500\n")
+    assert read_table(path, decimal=decimal).loc[1].tolist() == expected
+
+
+def test_an_offset_from_utc_holds_for_its_own_cell_only(read):
+    hours = read("a,b\n2024-01-01T12:00+02:00,x\n2024-01-01T12:00,y\n").a.dt.hour
+    assert hours.tolist() == [10, 12]
+
+
+@pytest.mark.parametrize("separator", [",", " ", "excel"])
+def test_without_a_header_the_first_row_is_data(tmp_path, separator):
+    frame = pd.DataFrame({"x0": [1.5, 2, 3], "x1": ["a", "b", "a"], "x2": [4, 4, 5]}, index=[1, 2, 3])
+    if separator == "excel":
+        frame.to_excel(path := tmp_path / "table.xlsx", header=False, index=False)
+    else:
+        frame.to_csv(path := tmp_path / "table.data", header=False, index=False, sep=separator)
+    pd.testing.assert_frame_equal(read_table(path, header=False), frame)
+    pd.testing.assert_frame_equal(read_raw(path, header=False), frame)
+
+
+def zipped(**members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return packed.getvalue()
+
+
+PACKED = {
+    "t.csv.gz": gzip.compress(GERMAN.encode()),
+    "t.CSV.BZ2": bz2.compress(GERMAN.encode()),
+    "t.xz": lzma.compress(GERMAN.encode()),
+    "t.csv.zst": pa.compress(GERMAN.encode(), "zstd", asbytes=True),
+    "t.zip": zipped(**{"README": "Birds.", "__MACOSX/._t.csv": "", "data/t.csv": GERMAN}),
+}
+
+
+@pytest.mark.parametrize("name", PACKED)
+def test_a_compressed_file_gives_the_clean_result_or_names_its_fault(read, monkeypatch, name):
+    pd.testing.assert_frame_equal(read(PACKED[name], name), EXPECTED)
+    for damaged in (PACKED[name][:-30], CLEAN):
+        with pytest.raises(XaikitError, match=name):
+            read(damaged, name)
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 50)
+    with pytest.raises(XaikitError, match="unpacks to more than"):
+        read(PACKED[name], name)
+
+
+def test_an_archive_of_two_tables_is_refused(read):
+    with pytest.raises(XaikitError, match=r"holds train\.csv, test\.csv"):
+        read(zipped(**{"train.csv": CLEAN, "test.csv": CLEAN}), "t.zip")
+
+
+ARFF = """% A comment, with a comma
+@RELATION some birds
+@attribute 'wing span'\tREAL
+@attribute\teggs integer [0, 9]
+@attribute kind {'small, grey', "it's", NA}
+@attribute zone{3,1}
+@attribute seen date "yyyy-MM-dd"
+@data
+1.125, 2, "it's", 1, 2024-01-31
+% another
+{1 4, 4 '2024-02-01'}
+?,0,NA,3,?
+"""
+
+
+def test_arff_rows_may_be_dense_or_sparse_and_categories_stay_categories(read):
+    expected = {
+        "wing span": [1.125, 0, np.nan],
+        "eggs": [2, 4, 0],
+        "kind": ["it's", "small, grey", "NA"],
+        "zone": pd.Categorical([1, 3, 3]),
+        "seen": pd.to_datetime(["2024-01-31", "2024-02-01", None]).as_unit("us"),
+    }
+    pd.testing.assert_frame_equal(
+        read(gzip.compress(ARFF.encode()), "t.arff.gz"), pd.DataFrame(expected, [1, 2, 3])
+    )
+    with pytest.raises(XaikitError, match="line 12 is not valid ARFF"):
+        read(ARFF.replace("?,0,NA", "?,0,huge"), "t.arff")
 
 
 @pytest.mark.parametrize(
@@ -120,11 +269,19 @@ def test_a_gap_code_used_among_numbers_is_a_gap_among_labels_too(read):
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
-        ("a,a\n1,2\n", "2 columns are named 'a'"),
         ("title\n\na,b,c\n1,2,3\n\n4,5\n6,7,8\n", "line 6 has 2 of"),
         ('a,b\n0,"w\nw"\n1,"x\n2,y\n3,z\n', "line 4 has a quote"),
         ('a,b\n1,"x\n2,y', "line 2 has a quote"),
-        ("a;b\n980;x\n3.750;y\n", "line 3, column 'a'.*thousands point"),
+        ("a;b\n1.980;1,5\n3.750;20,5\n", "line 2, column 'a'.*thousands point"),
+        ("a\tb\n980\t1,5\n3.750\t20,5\n", "line 3, column 'a'.*thousands point"),
+        ('a,b\n"1,234",1.5\n"5,678",2.5\n', "line 2, column 'a'.*--decimal"),
+        ("a,b\n01/02/2024,31/01/2024\n03/04/2024,30/01/2024\n", "line 2, column 'a'.*day-first"),
+        ("a,b\n31/01/2024,x\n01/30/2024,y\n", "column 'a'.*not a date like the others"),
+        ("a,b\n" + "".join(f"2024-01-{day:02},x\n" for day in range(1, 33)), "line 33, column 'a'"),
+        ("a\n" + "".join(f"{mass} kg\n" for mass in range(20)) + "heavy\n", "line 22, column 'a'"),
+        ("A1,4,100,4\nA2,4,101,4\n", "no header"),
+        ("red,big\nred,small\nblue,big\n", "no header"),
+        ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3 has 2 of"),
         ("a\n<0.1\n0.2\n0.3\n<0.1\n0.4\n", "line 2, column 'a': '<0.1'"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4 is a row of totals"),

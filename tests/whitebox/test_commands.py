@@ -62,3 +62,32 @@ def test_a_category_matches_in_another_letter_case(saved, capsys):
     saved[1].write_text("sex,age\nMALE,1\nFEMALE,2\n,3\n")
     assert run("predict", *saved) == 0
     assert capsys.readouterr().out.split() == ["prediction", "2.0", "0.0", "0.0"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "excel", "parquet"])
+def test_each_row_is_predicted_as_it_would_be_alone(saved, capsys, suffix):
+    text = 'y = x + 10*(zone == "NA") + 20*(zone == "007") + 40*(zone == "A")\nwhere x is missing, x = 5'
+    WhiteBox.parse(text).save(saved[0])
+    rows = [("NA", 1, "1,234"), (None, None, None), ("007", 2, "?"), ("7", None, "x"), ("a", 3, "1.5")]
+    table, path = pd.DataFrame(rows, columns=["zone", "x", "unread"]), saved[1].with_suffix(f".{suffix}")
+
+    def predictions(part):
+        getattr(part, f"to_{suffix}")(
+            file := path.with_suffix(".xlsx") if suffix == "excel" else path, index=False
+        )
+        assert run("predict", saved[0], file) == 0
+        return [float(line) for line in capsys.readouterr().out.split()[1:]]
+
+    assert predictions(table) == [11, 5, 22, 5, 3]
+    assert [predictions(table.loc[[row]]) for row in (0, 2, 3, 4)] == [[11], [22], [5], [3]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("a\n1\n\nNA\n007\n\n", [1, 5, 5, 7]), ("a,b\n,\n\n(2),x\n,\n\n", [5, -2, 5]), ("a\n-\n", [5])],
+)
+def test_an_empty_row_gets_a_prediction_and_a_spacing_line_does_not(saved, capsys, text, expected):
+    WhiteBox.parse("y = a\nwhere a is missing, a = 5").save(saved[0])
+    saved[1].write_text(text)
+    assert run("predict", *saved) == 0
+    assert [float(line) for line in capsys.readouterr().out.split()[1:]] == expected

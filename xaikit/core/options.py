@@ -1,6 +1,11 @@
 """Requests typed as "name:option=value:option=value", and lists of them parted by commas."""
 
 import re
+from pathlib import Path
+
+from xaikit.core.errors import XaikitError
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 # A colon starts an option only before "word=", so the colon of a Windows drive stays in its value.
 _OPTION_START = r":(?=\s*[\w-]+\s*=)"
@@ -16,6 +21,18 @@ def split_options(request: str) -> tuple[str, list[tuple[str, str]]]:
     name, *settings = _split_outside_quotes(request, _OPTION_START)
     pairs = (setting.partition("=") for setting in settings)
     return _unquoted(name), [(key.strip().replace("-", "_"), _unquoted(value)) for key, _, value in pairs]
+
+
+def flag_value(option: str, text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise XaikitError(f"the option {option} must be true or false, not {text!r}")
+    return text.lower() == "true"
+
+
+def dataset_name(dataset: str | Path) -> str:
+    """A data set's name from its file's: "cars" for cars.csv and for cars.csv.gz."""
+    path = Path(dataset)
+    return Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem
 
 
 def _split_outside_quotes(text: str, separator: str) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError, listed
+from xaikit.core.options import dataset_name
 from xaikit.data.images.annotations import ImageSet
 from xaikit.data.tables.schema import as_frame
 from xaikit.data.tables.table import Table, Task
@@ -25,7 +26,7 @@ class Source:
     target: str | None = None
     task: Task | None = None
     named: bool = True
-    """If false, the rows came as an array, and the names of the columns are made up."""
+    """If false, the rows came as an array or without a header, and the names of the columns are made up."""
     registered: Table | None = None
     """The data set as its plugin gave it, while nothing about it is overridden."""
     raw: Callable[[], pd.DataFrame] | None = None
@@ -64,12 +65,17 @@ def open_dataset(
     task: Task | None = None,
     data_dir: Path | None = None,
     drop: Sequence[str] = (),
+    header: bool = True,
+    decimal: str | None = None,
 ) -> Source | ImageSet:
     path = Path(dataset).expanduser()
     if path.is_file() or path.suffix or len(path.parts) > 1:
         from xaikit.data.tables.reader import read_raw, read_table
 
-        return Source(path.stem, read_table(path, as_text=drop), target, task, raw=partial(read_raw, path))
+        frame = read_table(path, as_text=drop, header=header, decimal=decimal)
+        return Source(
+            dataset_name(path), frame, target, task, named=header, raw=partial(read_raw, path, header=header)
+        )
     table = registry.load("dataset", str(dataset))(data_dir)
     if isinstance(table, ImageSet):
         if target or task or drop:

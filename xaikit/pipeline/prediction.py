@@ -4,24 +4,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from xaikit.core.errors import at
-from xaikit.data.tables.reader import read_table
-from xaikit.data.tables.table import find_column
+from xaikit.data.tables.reader import read_inputs
 from xaikit.whitebox import WhiteBox
 
 
-def predict_file(model: WhiteBox, path: Path) -> pd.DataFrame:
-    """Columns and categories are matched whatever their letter case, as the reader matches them."""
-    frame = read_table(path)
-    with at(f"{path} lacks a column that the model reads"):
-        renamed = {
-            name: found for name in model.inputs if (found := find_column(frame, name, "column")) != name
-        }
-    for name, found in renamed.items():
-        frame[name] = frame[found]
-    for name, labels in model.categories.items():
-        spellings = {label.casefold(): label for label in labels}
-        others = (value for value in frame[name].dropna().unique() if value not in labels)
-        respelled = {value: spellings[key] for value in others if (key := str(value).casefold()) in spellings}
-        frame[name] = frame[name].astype(object).replace(respelled)
+def predict_file(
+    model: WhiteBox, path: Path, *, header: bool = True, decimal: str | None = None
+) -> pd.DataFrame:
+    """One prediction for each row of the file, in its order."""
+    frame = read_inputs(path, model.inputs, model.categories, header=header, decimal=decimal)
     return pd.DataFrame({"prediction": model.predict(frame)})

@@ -1,9 +1,12 @@
-"""Turning columns of text into numbers, flags, dates and labels."""
+"""Turning a column of text into numbers, flags, dates or labels. No column looks at another to do so."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,25 +16,17 @@ import pyarrow.compute as pc
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.threads import in_threads
+from xaikit.data.tables import numbers
+from xaikit.data.tables.numbers import CODE, FEW, PATTERNS
 
 _ROWS_FOR_THREADS = 20_000
 
-# Among labels these may be real values ("NA" is Namibia), so they count as gaps
-# only where the same file also uses them among numbers.
-_GAP_CODES = {"na", "n/a", "nan", "null", "<na>", "?", "#n/a"}
-_GAPS = _GAP_CODES | {"none", "nat", "n.a.", "missing", "unknown", "-", "--", "–", "—", "."}
+_GAPS_AMONG_LABELS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "?", "#N/A"}
+_GAPS = {code.lower() for code in _GAPS_AMONG_LABELS}
+_GAPS |= {"none", "nat", "n.a.", "missing", "unknown", "-", "--", "–", "—", "."}
 _GAPS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-
-_ENDING = r"(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
-_NUMBERS = {  # by decimal mark
-    ".": rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[, '’]\d{{3}})+|\d+)(?:\.\d*)?|\.\d+){_ENDING}",
-    ",": rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[. '’]\d{{3}})+|\d+)(?:,\d*)?|,\d+){_ENDING}",
-}
-_CODE = r"^(?:0\d{2,}|\d{19,})$"  # 007, or more digits than a number keeps
-_UNIT = re.compile(
-    r"[-+]?(?P<before>[$€£¥] ?)?[-+]?[\d.,]*\d(?P<after> ?[%$€£¥]| ?[^\W\d][^\d\s]{0,7}[23]?)?"
-)
-_FEW = 12  # so few distinct values may be labels, such as "1 star" or "3+"
+# Beside these, "NA" is Namibia or North America.
+_PLACE = re.compile(r"(?!YES$|NO$)[A-Z]{2,3}|(?i:emea|apac|latam|europe|asia|africa|oceania)")
 
 _DAYS = ["%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"]
 _DAYS += ["%b %d, %Y", "%B %d, %Y"]
@@ -41,9 +36,20 @@ _DAYS += [
     for mark in "/-"
     for year in ("%Y", "%y")
 ]
-_DATE_FORMATS = [
-    day + time for day in _DAYS for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-]
+_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_DATE = r"\d[-/. ,]+\w+[-/. ,]+\d\d|^[A-Za-z]{3,9} \d\d?, \d{4}"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is known about all the cells of a file."""
+
+    separator: str = ""
+    """Empty for a workbook, whose numbers always come with a decimal point."""
+    decimal: str | None = None
+    """The decimal mark, if the user has named it."""
+    numbers_expected: bool = False
+    """A model takes these columns as numbers, so "007" and "5 kg" are numbers however few there are."""
 
 
 @dataclass(frozen=True)
@@ -55,57 +61,63 @@ class _Column:
     codes: np.ndarray  # each row's place in `texts`; -1 for an empty cell
     lines: np.ndarray
 
-    @property
+    @classmethod
+    def of(cls, name: str, text: pa.ChunkedArray, lines: np.ndarray) -> "_Column":
+        encoded = text.cast(pa.large_string()).combine_chunks().dictionary_encode()
+        return cls(name, numbers.as_text(encoded.dictionary), encoded.indices.fill_null(-1).to_numpy(), lines)
+
+    @cached_property
     def values(self) -> pd.Series:
         return self.texts[~self.texts.str.lower().isin(_GAPS)]
 
-    def rows(self, parsed: pd.Series) -> pd.Series:
-        return pd.Series(parsed.reindex(self.texts.index).array.take(self.codes, allow_fill=True))
-
+    @cached_property
     def counts(self) -> pd.Series:
         return pd.Series(np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:])
+
+    def rows(self, parsed: pd.Series) -> pd.Series:
+        return pd.Series(parsed.reindex(self.texts.index).array.take(self.codes, allow_fill=True))
 
     def error(self, place: int, problem: str) -> XaikitError:
         line = self.lines[np.argmax(self.codes == place)]
         return XaikitError(f"line {line}, column {self.name!r}: {self.texts[place]!r} {problem}")
 
 
-def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, separator: str) -> dict[str, pd.Series]:
+def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, dialect: Dialect) -> dict[str, pd.Series]:
     """Give each column of stripped text (null where empty) the type that all its cells fit."""
-    plain = zip(cells, each_column(_plain_numbers, list(cells.values())), strict=True)
-    done = {name: numbers for name, numbers in plain if numbers is not None}
-    rest = [_distinct(name, text, lines) for name, text in cells.items() if name not in done]
-    digits = {column.name: _digits(column.values) for column in rest}
-    marks = {name: _decimal_marks(texts) for name, texts in digits.items()}
+    columns = dict(zip(cells, each_column(_plain_numbers, list(cells.values())), strict=True))
+    # Points that are always followed by three digits may part thousands.
+    doubtful = [
+        name
+        for name, plain in columns.items()
+        if dialect.separator and (plain is None or plain.dtype.kind == "f") and _points_may_group(cells[name])
+    ]
+    for name, plain in columns.items():
+        if plain is None or name in doubtful:
+            columns[name] = _read(_Column.of(name, cells[name], lines), dialect)
+    if doubtful and dialect.decimal is None and dialect.separator != ";":
+        _refuse_both_marks(doubtful[0], cells, columns, lines)
+    return columns
 
-    # 1,234 and 1.234 each have two readings, which the file's other numbers settle.
-    seen = {found[0] for found in marks.values() if len(found) == 1}
-    either = (
-        [name for name in done if _all_match(cells[name], _NUMBERS[","])] if rest or separator == ";" else []
-    )
-    if len(either) < len(done):
-        seen.add(".")
-    for name in either if "." not in seen else []:
-        if seen:
-            done[name] = _plain_numbers(pc.replace_substring(cells[name], ".", ""))
-        elif separator == ";" and done[name].dtype.kind == "f":
-            column = _distinct(name, cells[name], lines)
-            if (points := column.texts.str.contains(".", regex=False)).any():
-                raise column.error(
-                    points.idxmax(), "may hold a decimal point or a thousands point; write 1234 or 1,234"
-                )
-    usual = seen.pop() if len(seen) == 1 else "," if separator == ";" and not seen else None
 
-    gaps: set[str] = set()
-    for column in rest:
-        if marks[column.name]:
-            done[column.name] = _numbers(column, digits[column.name], marks[column.name], usual)
-            gaps |= set(column.texts[column.texts.str.lower().isin(_GAP_CODES)])
-    for column in rest:
-        if column.name not in done:
-            _refuse_stray_text(column, digits[column.name])
-            done[column.name] = _flags_dates_or_labels(column, gaps)
-    return {name: done[name] for name in cells}
+def as_labels(text: pa.ChunkedArray, known: Collection[str]) -> pd.Series:
+    """Each cell by itself: as the `known` label that it spells, as a gap, or else as it is."""
+    spellings = {_spelling_key(label): label for label in sorted(known)}
+    gaps = _gaps_beside(known)
+
+    def label_of(cell: str) -> str | None:
+        cell = unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+        if cell in known:
+            return cell
+        return None if cell in gaps else spellings.get(_spelling_key(cell), cell)
+
+    column = _Column.of("", text, np.empty(0))
+    return column.rows(pd.Series([label_of(cell) for cell in column.texts], dtype=object))
+
+
+def as_categories(text: pa.ChunkedArray) -> pd.Series:
+    """A column that its file declares to hold categories. Those that are numbers stay numbers."""
+    plain = _plain_numbers(text)
+    return text.to_pandas() if plain is None else plain.astype("category")
 
 
 def each_column(work: Callable[[pa.ChunkedArray], Any], columns: Sequence[pa.ChunkedArray]) -> list[Any]:
@@ -113,125 +125,221 @@ def each_column(work: Callable[[pa.ChunkedArray], Any], columns: Sequence[pa.Chu
     return list(in_threads(work, columns, pa.cpu_count() if is_long else 1))
 
 
-def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    # The first cells nearly always decide.
-    return all(
-        pc.all(pc.match_substring_regex(part, f"^(?:{pattern})$"), min_count=0).as_py()
-        for part in (text[:100], text)
-    )
+def is_gap(text: str) -> bool:
+    return text.lower() in _GAPS
 
 
 @np.errstate(invalid="ignore")  # a column may hold infinity
 def _plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
+    """The quick way, for a column that holds nothing but numbers as programs write them."""
     try:
         pc.cast(text[:100], pa.float64())
-        numbers = pc.cast(text, pa.float64()).to_numpy()
+        floats = pc.cast(text, pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         return None
-    if any((np.abs(part - np.round(part)) > 0).any() for part in (numbers[:100], numbers)):
-        return pd.Series(numbers, copy=False)
+    if any((np.abs(part - np.round(part)) > 0).any() for part in (floats[:100], floats)):
+        return pd.Series(floats, copy=False)
     may_be_code = pc.or_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 18))
-    if pc.any(pc.match_substring_regex(pc.unique(text.filter(may_be_code)), _CODE)).as_py():
+    if pc.any(pc.match_substring_regex(pc.unique(text.filter(may_be_code)), CODE)).as_py():
         return None
     try:
         return pc.cast(text, pa.int64()).to_pandas()
     except pa.ArrowInvalid:
-        return pd.Series(numbers, copy=False)
+        return pd.Series(floats, copy=False)
 
 
-def _distinct(name: str, text: pa.ChunkedArray, lines: np.ndarray) -> _Column:
-    codes, texts = pd.factorize(text.to_pandas())
-    return _Column(name, pd.Series(texts, dtype="str"), codes, lines)
+def _points_may_group(text: pa.ChunkedArray) -> bool:
+    # The first cells nearly always decide.
+    other_points = r"\.\d{0,2}(?:\D|$)|\.\d{4}|(?:^|\D)0?\.|\d{4}\.|[,]"
+    return not any(
+        pc.any(pc.match_substring_regex(part, other_points), min_count=0).as_py()
+        for part in (text[:100], text)
+    ) and bool(pc.any(pc.match_substring_regex(text, r"\d\.\d{3}")).as_py())
+
+
+def _refuse_both_marks(
+    name: str, cells: Mapping[str, pa.ChunkedArray], columns: Mapping[str, pd.Series], lines: np.ndarray
+) -> None:
+    """Where a file has decimal commas, its 3.750 is hardly 3.75. A list of choices, as "1,4", proves none."""
+    decimal_comma = r"^-?(?:(?:[2-9]\d|\d{3,}),\d\d?|\d+,[2-9]\d)$"
+    numeric = (cells[other] for other, values in columns.items() if values.dtype.kind == "f")
+    if columns[name].dtype.kind == "f" and any(
+        pc.any(pc.match_substring_regex(text[:1000], decimal_comma)).as_py() for text in numeric
+    ):
+        column = _Column.of(name, cells[name], lines)
+        raise _ambiguous(column, column.values, ".")
+
+
+def _ambiguous(column: _Column, texts: pd.Series, mark: str) -> XaikitError:
+    word = "point" if mark == "." else "comma"
+    return column.error(
+        texts.str.contains(mark, regex=False).idxmax(),
+        f"may hold a decimal {word} or a thousands {word}; name the decimal mark with --decimal",
+    )
 
 
 def _normalized(texts: pd.Series, form: str) -> pd.Series:
-    return texts if texts.str.isascii().all() else texts.str.normalize(form)
+    if pc.all(pc.string_is_ascii(pa.array(texts)), min_count=0).as_py():
+        return texts
+    return numbers.as_text(pa.array([unicodedata.normalize(form, text) for text in texts]), texts.index)
 
 
-def _digits(values: pd.Series) -> pd.Series:
-    """The texts in plain digits, with accountants' (5) and 5- as -5, and without a unit that all share."""
-    texts = _normalized(values, "NFKC").str.replace("−", "-")
-    if not texts.str.startswith("(").all():
-        texts = texts.str.replace(r"^\(([$€£¥]?[\d.,]+)\)$", r"-\1", regex=True)
-    texts = texts.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-    if found := len(texts) and _UNIT.fullmatch(texts.iloc[0]):
-        unit = found["before"] or found["after"]
-        if (
-            unit
-            and (len(texts) > _FEW or unit.strip() in "%$€£¥")
-            and texts.str.contains(unit, regex=False).all()
-        ):
-            return texts.str.replace(unit, "")
-    return texts
+def _read(column: _Column, dialect: Dialect) -> pd.Series:
+    if len(column.values):
+        if (measured := _numbers(column, dialect)) is not None:
+            return measured
+        if column.values.str.lower().isin(["true", "false"]).all():
+            flags = column.rows((column.values.str.lower() == "true").astype("boolean"))
+            return flags if flags.hasnans else flags.astype(bool)
+        if (dates := _dates(column)) is not None:
+            return column.rows(dates)
+    elif dialect.numbers_expected:
+        return pd.Series(np.full(len(column.codes), np.nan))
+    is_label = ~column.texts.isin(_gaps_beside(column.values.iloc[:1000].tolist()))
+    labels = _one_spelling(_normalized(column.texts[is_label], "NFC").str.replace("\xa0", " "), column.counts)
+    plain = pa.array(labels.reindex(column.texts.index), pa.large_string())
+    return plain.take(pa.array(column.codes, mask=column.codes < 0)).to_pandas()
 
 
-def _decimal_marks(texts: pd.Series) -> list[str]:
-    """The decimal marks with which every text is a number."""
-    if texts.empty or texts.str.contains(_CODE).any():
-        return []
-    return [mark for mark, number in _NUMBERS.items() if texts.str.fullmatch(number).all()]
+def _gaps_beside(labels: Collection[str]) -> set[str]:
+    are_places = 2 * sum(bool(_PLACE.fullmatch(label)) for label in labels) >= max(len(labels), 1)
+    return _GAPS_AMONG_LABELS - {"NA"} if are_places else _GAPS_AMONG_LABELS
 
 
-def _numbers(column: _Column, texts: pd.Series, marks: list[str], usual: str | None) -> pd.Series:
-    mark = usual if usual in marks else marks[0]
-    if len(marks) > 1 and usual is None and (commas := texts.str.contains(",")).any():
+def _numbers(column: _Column, dialect: Dialect) -> pd.Series | None:
+    texts, unit = _normalized(column.values, "NFKC"), ""
+    if not dialect.numbers_expected and (_are_codes(column, texts) or texts.str.startswith("(").all()):
+        return None
+    texts = numbers.bare(texts)
+    if not (marks := numbers.decimal_marks(texts)):
+        texts, unit = _without_unit(column, texts, dialect)
+        marks = numbers.decimal_marks(texts) if unit else []
+    if not marks:
+        _refuse_stray_text(column, texts)
+        return None
+    values, are_whole = numbers.parsed(texts, _decimal_mark(column, texts, marks, unit, dialect))
+    rows = column.rows(values)
+    return rows.astype("int64") if are_whole and not rows.hasnans else rows
+
+
+def _are_codes(column: _Column, texts: pd.Series) -> bool:
+    """Codes such as 007 have one length, or are common. One among ages does not make text of the ages."""
+    counts, is_code = column.counts[texts.index], texts.str.contains(CODE).to_numpy(bool)
+    return is_code.any() and (texts.str.len().nunique() == 1 or counts[is_code].sum() > 0.1 * counts.sum())
+
+
+def _without_unit(column: _Column, texts: pd.Series, dialect: Dialect) -> tuple[pd.Series, str]:
+    """The texts without the unit that all of them have, and that unit. Different units are refused."""
+    if (parts := numbers.split_units(texts)) is None:
+        return texts, ""
+    digits, units = parts
+    first, are_many = units.iloc[0], len(texts) > FEW or dialect.numbers_expected
+    if units.nunique() == 1:
+        return (digits, first) if are_many or numbers.is_money_or_percent(first) else (texts, "")
+    if are_many and all(map(numbers.is_measure, units.unique())):
         raise column.error(
-            commas.idxmax(), "may hold a decimal comma or a thousands comma; write 1234 or 1.234"
+            (units != first).idxmax(),
+            f"is not in the unit of {column.values.iloc[0]!r}; convert the column to one unit, or --drop it",
         )
-    grouping = "[, '’]" if mark == "." else "[. '’]"
-    plain = texts.str.replace(grouping, "", regex=True).str.replace(",", ".")
-    numbers = column.rows(pd.Series(pc.cast(pa.array(plain), pa.float64()).to_numpy(False), texts.index))
-    return (
-        numbers.astype("int64") if numbers.notna().all() and plain.str.fullmatch(r"-?\d+").all() else numbers
-    )
+    return texts, ""
+
+
+def _decimal_mark(column: _Column, texts: pd.Series, marks: list[str], unit: str, dialect: Dialect) -> str:
+    """The mark that the column's own cells show. 1,234 and 1.234 each have two readings."""
+    if len(marks) == 1:
+        return marks[0]
+    written = [mark for mark in ",." if texts.str.contains(mark, regex=False).any()]
+    if dialect.decimal or not written:
+        return dialect.decimal or "."
+    if len(written) == 1 and (written[0] == ",") == (dialect.separator == ";"):
+        return written[0]  # the mark that goes with the separator
+    if len(written) == 1 and numbers.groups_thousands(texts, written[0]):
+        return "." if written[0] == "," else ","
+    if unit in ("$", "£") and dialect.separator != ";":
+        return "."
+    raise _ambiguous(column, texts, written[0])
 
 
 def _refuse_stray_text(column: _Column, texts: pd.Series) -> None:
     """A typing slip or a "<0.1" must not turn a column of numbers into labels."""
-    is_number = max((texts.str.fullmatch(number) for number in _NUMBERS.values()), key=pd.Series.sum)
-    counts = column.counts()[texts.index]
-    strays = counts[~is_number]
-    mostly = strays.sum() <= 0.02 * counts.sum() or (len(strays) <= 3 and strays.sum() < counts.sum() / 2)
-    measured = is_number.sum() > _FEW or texts[is_number].str.contains("[.,]").sum() > 2
-    if mostly and measured and not is_number.all() and not texts.str.contains(_CODE).any():
+    parts = numbers.split_units(texts.iloc[:1]) or numbers.split_units(texts.iloc[-1:])
+    if parts and (unit := parts[1].iloc[0]) and numbers.is_measure(unit):
+        texts = texts.str.replace(f"^{re.escape(unit)} ?| ?{re.escape(unit)}$", "", regex=True)
+    is_number = max((texts.str.contains(f"^{pattern}$") for pattern in PATTERNS.values()), key=pd.Series.sum)
+    measured = is_number.sum() > FEW or texts[is_number].str.contains("[.,]").sum() > 2
+    if measured and _are_strays(column, ~is_number):
         raise column.error(
             is_number.idxmin(), "stands among numbers; correct or empty the cell, or --drop the column"
         )
 
 
-def _flags_dates_or_labels(column: _Column, gaps: set[str]) -> pd.Series:
+def _are_strays(column: _Column, differs: pd.Series) -> bool:
+    """Whether the texts that differ from the rest are some, and yet few."""
+    counts = column.counts[differs.index]
+    strays = counts[differs.to_numpy(bool)]
+    are_few = strays.sum() <= 0.02 * counts.sum() or (len(strays) <= 3 and strays.sum() < counts.sum() / 2)
+    return len(strays) > 0 and are_few
+
+
+def _dates(column: _Column) -> pd.Series | None:
     values = column.values
-    if len(values) and values.str.lower().isin(["true", "false"]).all():
-        flags = column.rows((values.str.lower() == "true").astype("boolean"))
-        return flags if flags.hasnans else flags.astype(bool)
-    if len(values) and (dates := _dates(column, values)) is not None:
-        return column.rows(dates)
-    labels = _normalized(column.texts[~column.texts.isin(gaps)], "NFC").str.replace("\xa0", " ")
-    return column.rows(_one_spelling(labels, column.counts()))
-
-
-def _dates(column: _Column, values: pd.Series) -> pd.Series | None:
-    first = values.iloc[0]
-    if not re.search(r"\d[-/. ,]+\w+[-/. ,]+\d\d|^[A-Za-z]{3,9} \d\d?, \d{4}", first):
+    shaped = values.iloc[:5][values.iloc[:5].str.contains(_DATE)]
+    readings = [_dates_in(values, forms) for forms in _formats_of(shaped.tolist())]
+    if not readings:
         return None
-    readings = []
-    for form in ["ISO8601"] if re.match(r"\d{4}-\d\d?-\d", first) else _DATE_FORMATS:
-        try:
-            pd.to_datetime(first, format=form)
-            readings.append(pd.to_datetime(values, format=form, utc=True).dt.tz_localize(None))
-        except ValueError:
-            continue
-    if len(readings) > 1 and (differ := readings[0] != readings[1]).any():
+    if not (whole := [dates for dates in readings if not dates.hasnans]):
+        missed = min((dates.isna() for dates in readings), key=pd.Series.sum)
+        is_date = pd.concat(readings, axis=1).notna().any(axis=1)
+        if is_date.all() or ((~missed).sum() > FEW and _are_strays(column, missed)):
+            raise column.error(
+                missed.idxmax(),
+                "is not a date like the others; correct or empty the cell, or --drop the column",
+            )
+        return None
+    if len(whole) > 1 and (differ := whole[0] != whole[1]).any():
         raise column.error(differ.idxmax(), "may be day-first or month-first; write dates as 2024-12-31")
-    return readings[0] if readings else None
+    return whole[0]
+
+
+def _formats_of(examples: Sequence[str]) -> list[list[str]]:
+    """For each way to write a day that fits an example, its formats with and without a time."""
+    if not examples:
+        return []
+    iso = [["ISO8601"]] if any(re.match(r"\d{4}-\d\d?-\d", text) for text in examples) else []
+
+    def fits(form: str) -> bool:
+        return any(_is_date(text, form) for text in examples)
+
+    return iso + [
+        [day + time for time in _TIMES] for day in _DAYS if any(fits(day + time) for time in _TIMES)
+    ]
+
+
+def _is_date(text: str, form: str) -> bool:
+    try:
+        datetime.strptime(text, form)
+    except ValueError:
+        return False
+    return True
+
+
+def _dates_in(values: pd.Series, forms: Sequence[str]) -> pd.Series:
+    """In UTC, and with a gap for each value that is in none of the formats."""
+    dates = pd.Series(pd.NaT, values.index, "datetime64[us]")
+    # pandas 2 lends one value's offset from UTC to later ones that have none, so the two are read apart.
+    has_offset = values.str.contains(r":\d\d.*(?:Z|[-+]\d\d:?\d?\d?)$").to_numpy(bool)
+    for form, part in product(forms, (has_offset, ~has_offset)):
+        if len(left := values[part & dates.isna().to_numpy()]):
+            read = pd.to_datetime(left, format=form, utc=True, errors="coerce")
+            dates[left.index] = read.dt.tz_localize(None).dt.as_unit("us")
+    return dates
 
 
 def _one_spelling(labels: pd.Series, counts: pd.Series) -> pd.Series:
     """Write "Dream", "dream" and "DREAM." as the commonest of them."""
-    if len(labels) > 1000:
+    if not 0 < len(labels) <= 1000:
         return labels
-    keys = labels.map(_word_key)
-    commonest = counts[labels.index].groupby(keys).transform("idxmax")
+    commonest = counts[labels.index].groupby(labels.map(_word_key)).transform("idxmax")
     return pd.Series(labels[commonest].array, labels.index)
 
 
@@ -241,3 +349,8 @@ def _word_key(label: str) -> str:
     is_word = len(word) > 2 or word.lower() == "no"
     usual_case = word in (word.lower(), word.upper(), word.title(), word.capitalize())
     return word.casefold() if is_word and usual_case else label
+
+
+def _spelling_key(label: str) -> str:
+    """The same for the spellings of one word, and for 3 and 3.0."""
+    return _word_key(re.sub(r"^(-?\d+)\.0+$", r"\1", label))

@@ -1,7 +1,7 @@
 """A labelled table, checked once, and its split into training and held-out rows."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -98,11 +98,11 @@ class Table:
         return self.take(rng.permutation(order[~held_out])), self.take(rng.permutation(order[held_out]))
 
 
-def find_column(frame: pd.DataFrame, name: str, role: str) -> str:
+def find_column(columns: pd.DataFrame | Collection[str], name: str, role: str) -> str:
     """The column that the user means, whatever its letter case."""
-    if (found := spelled_alike(str(name), frame.columns)) is None:
-        raise unknown_name(role, str(name), frame.columns)
-    return found
+    if (column := spelled_alike(str(name), columns)) is None:
+        raise unknown_name(role, str(name), columns)
+    return column
 
 
 def spelled_alike(name: str, columns: Iterable[str]) -> str | None:
