@@ -14,8 +14,8 @@ import pandas as pd
 
 from xaikit import __version__
 from xaikit.core.errors import XaikitError
-from xaikit.core.files import write_text
 from xaikit.core.interface import Explanation
+from xaikit.core.jobs import Job, save_job
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,13 +101,15 @@ class Result:
 
         return figures(self.data)
 
-    def save(self, folder: str | Path) -> Path:
-        """Write `result.json` and `report.html` into `folder`, and give the report's path."""
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Write `result.json` and `report.html` into `folder`, and give the report's path.
+
+        The result of a different job (other data, target or model) is replaced only with `overwrite`.
+        """
         from xaikit.report.page import render
 
-        write_text(Path(folder, "result.json"), json.dumps(self.data, allow_nan=False))
-        write_text(Path(folder, "report.html"), render(self.data))
-        return Path(folder, "report.html")
+        texts = {"result.json": json.dumps(self.data, allow_nan=False)}
+        return save_job(folder, Job.of("compare", self.data), texts, render(self.data), overwrite)
 
     def __repr__(self) -> str:
         from xaikit.report.sentences import findings

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from xaikit.core.files import as_csv, write_text
+from xaikit.core.files import as_csv
+from xaikit.core.jobs import Job, save_job
 from xaikit.result import as_json_values, in_frame, read_stored, versions
 
 FORMAT_VERSION = 1
@@ -61,14 +62,15 @@ class Study:
     def agreement(self) -> pd.DataFrame:
         return pd.DataFrame(self.data["agreement"], columns=["a", "b", "metric", "mean", "low", "high"])
 
-    def save(self, folder: str | Path) -> Path:
-        """Write `study.json`, `study.csv` and `report.html` into `folder`, and give the report's path."""
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Write `study.json`, `study.csv` and `report.html` into `folder`, and give the report's path.
+
+        A study of other data sets or models is replaced only with `overwrite`.
+        """
         from xaikit.report.study import render
 
-        write_text(Path(folder, FILE_NAME), json.dumps(self.data, allow_nan=False))
-        write_text(Path(folder, "study.csv"), as_csv(self.table))
-        write_text(Path(folder, "report.html"), render(self.data))
-        return Path(folder, "report.html")
+        texts = {FILE_NAME: json.dumps(self.data, allow_nan=False), "study.csv": as_csv(self.table)}
+        return save_job(folder, Job.of("study", self.data), texts, render(self.data), overwrite)
 
     def __repr__(self) -> str:
         from xaikit.report.study import finding

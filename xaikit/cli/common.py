@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from xaikit.core.errors import XaikitError
+from xaikit.cli.outputs import add_force_option
 from xaikit.core.progress import Progress, silent
 
 
@@ -17,12 +17,28 @@ def add_data_options(parser: ArgumentParser) -> None:
         "--dataset", required=True, metavar="NAME|PATH", help="a name from `xaikit list`, or a file"
     )
     parser.add_argument("--target", metavar="COL", help="the column to predict, for a file")
+    add_file_options(parser)
     parser.add_argument(
         "--task", choices=["classification", "regression"], help="by default guessed from the target"
     )
     columns: dict[str, Any] = {"action": "extend", "type": _names, "default": [], "metavar": "COL,COL"}
     parser.add_argument("--drop", **columns, help="columns to leave out")
     parser.add_argument("--keep", **columns, help="columns to keep although they look like identifiers")
+
+
+def add_file_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-header",
+        dest="header",
+        action="store_false",
+        help="the file's first row is data; its columns are named x0, x1, x2, ...",
+    )
+    parser.add_argument(
+        "--decimal",
+        choices=[".", ","],
+        metavar=".|,",
+        help="the decimal mark, where 1,234 or 1.234 could be either",
+    )
 
 
 def _names(text: str) -> list[str]:
@@ -36,6 +52,7 @@ def add_run_options(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: reports/DATASET)")
+    add_force_option(parser)
 
 
 def add_cache_option(parser: ArgumentParser) -> None:
@@ -48,15 +65,6 @@ def chosen_cache(wanted: bool) -> Path | None:
     from xaikit.data.cache import cache_folder
 
     return cache_folder() if wanted else None
-
-
-def output_folder(out: Path | None, dataset: str) -> Path:
-    """The folder to write to, checked before the work so that none is lost to it."""
-    folder = out or Path("reports", Path(dataset).stem)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not nearest.is_dir():
-        raise XaikitError(f"cannot write to {folder}: {nearest} is a file, not a folder")
-    return folder
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from xaikit.cli.common import (
     add_data_options,
     add_run_options,
     chosen_cache,
-    output_folder,
     progress_bar,
 )
+from xaikit.cli.outputs import output_folder
+from xaikit.core.options import dataset_name
 
 
 def add_parser(commands: Any) -> None:
@@ -59,8 +60,8 @@ def run(options: Namespace) -> int:
     from xaikit.plugins.registry import Registry
 
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
-    folder = output_folder(options.out, options.dataset)
-    not_passed = {"run", "command", "out", "fail_under", "cache"}
+    folder = output_folder(options, "compare", dataset_name(options.dataset))
+    not_passed = {"run", "command", "out", "force", "fail_under", "cache"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
@@ -71,7 +72,7 @@ def run(options: Namespace) -> int:
         result = compare(**given, cache=chosen_cache(options.cache), progress=progress)
         result.data["run"]["command"] = options.command
         progress("writing the report", 0.5)
-        report = result.save(folder)
+        report = result.save(folder, overwrite=options.force)
     print_summary(result.data)
     print(f"\nReport: {report}")
     shortfalls = [sentence for bound in bounds for sentence in bound.shortfalls(result.data)]

@@ -4,8 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from xaikit.cli.common import add_data_options, add_run_options, output_folder, progress_bar
-from xaikit.core.files import as_csv, write_text
+from xaikit.cli.common import add_data_options, add_run_options, progress_bar
+from xaikit.cli.outputs import output_folder
+from xaikit.core.files import as_csv
+from xaikit.core.jobs import Job, save_job
+from xaikit.core.options import dataset_name
 
 
 def add_parser(commands: Any) -> None:
@@ -23,24 +26,35 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    folder = output_folder(options.out, options.dataset)
+    folder = output_folder(options, "discover", dataset_name(options.dataset))
     with progress_bar() as progress:
         from xaikit.data.sources import load_dataset
         from xaikit.pipeline.discovery import discover_table
         from xaikit.plugins.registry import Registry
         from xaikit.whitebox import exceptions
 
-        chosen = {name: getattr(options, name) for name in ("target", "task", "drop", "keep")}
+        chosen = {
+            name: getattr(options, name) for name in ("target", "task", "drop", "keep", "header", "decimal")
+        }
         table = load_dataset(options.dataset, Registry.installed(), **chosen)
         passed = {name: getattr(options, name) for name in ("seed", "grammar", "knowledge", "jobs", "effort")}
         model, data = discover_table(table, time_limit=options.time, progress=progress, **passed)
-        model.save(folder / "whitebox.json")
         progress("writing the report", 0.5)
         from xaikit.report.discovery import discovery_notes, render_discovery
 
         broken = exceptions(model, table.X, table.y)
-        broken.insert(0, "row", broken.index)
-        write_text(folder / "exceptions.csv", as_csv(broken))
-        write_text(folder / "report.html", render_discovery(data, options.command))
-    print(model, "", *discovery_notes(data), "", sep="\n")
-    print(f"Model:  {folder / 'whitebox.json'}\nReport: {folder / 'report.html'}")
+        broken.insert(0, "row", broken.index, allow_duplicates=True)
+        texts = {
+            "whitebox.json": model.to_json(),
+            "exceptions.csv": as_csv(broken),
+        }
+        saved, interrupted = folder / "whitebox.json", data["run"]["interrupted"]
+        if interrupted and saved.exists():
+            outcome = f"Not saved: {saved} is left as it was."
+        else:
+            page = render_discovery(data, options.command)
+            report = save_job(folder, Job("discover", options.command), texts, page, options.force)
+            outcome = f"Model:  {saved}\nReport: {report}"
+    print(model, "", *discovery_notes(data), "", outcome, sep="\n")
+    if interrupted:
+        raise KeyboardInterrupt

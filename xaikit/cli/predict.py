@@ -1,13 +1,15 @@
 """`xaikit predict`"""
 
+import re
 import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from xaikit.cli.common import progress_bar
-from xaikit.core.errors import XaikitError
+from xaikit.cli.common import add_file_options, progress_bar
+from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
 from xaikit.core.files import as_csv, write_text
+from xaikit.core.jobs import first_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,23 +28,31 @@ def add_parser(commands: Any) -> None:
         help="a table with the model's columns; or an image or a folder of them",
     )
     parser.add_argument("--out", type=Path, metavar="FILE.csv", help="where to write (default: the terminal)")
+    add_file_options(parser)
+    add_force_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    out = options.out
-    if (
-        out
-        and out.exists()
-        and any(path.exists() and out.samefile(path) for path in (options.model, options.data))
-    ):
-        raise XaikitError(f"--out would overwrite {out}, which is an input; name another file")
-    predict = _tenet_predictions if _is_checkpoint(options.model) else _white_box_predictions
-    text = as_csv(predict(options.model, options.data))
+    out = options.out and options.out.expanduser()
+    if out:
+        check_outputs([out], options)
+        if _holds_other_work(out):
+            refuse_unless_forced(f"{out} holds something other than predictions", options)
+    if _is_checkpoint(options.model):
+        text = as_csv(_tenet_predictions(options.model, options.data))
+    else:
+        text = as_csv(_white_box_predictions(options))
     if out:
         write_text(out, text)
     else:
         sys.stdout.write(text)
+
+
+def _holds_other_work(path: Path) -> bool:
+    """Whether the file is a table, JSON, a page or binary, and does not begin as predictions do."""
+    line = first_line(path)
+    return not line.startswith("image,prediction,") and bool(re.search(r"^[{<]|[,;\t\0\ufffd]", line))
 
 
 def _is_checkpoint(path: Path) -> bool:
@@ -57,8 +67,10 @@ def _tenet_predictions(model_path: Path, images: Path) -> "pd.DataFrame":
         return describe_images(load_network(model_path), images, progress).round(4)
 
 
-def _white_box_predictions(model_path: Path, table: Path) -> "pd.DataFrame":
+def _white_box_predictions(options: Namespace) -> "pd.DataFrame":
     from xaikit.pipeline.prediction import predict_file
     from xaikit.whitebox import WhiteBox
 
-    return predict_file(WhiteBox.load(model_path), table)
+    return predict_file(
+        WhiteBox.load(options.model), options.data, header=options.header, decimal=options.decimal
+    )

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from xaikit.cli.common import add_file_options
 from xaikit.core.errors import XaikitError
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def add_options(parser: ArgumentParser, dataset_help: str) -> None:
         **many,
     )
     parser.add_argument("--dataset", metavar="NAME|PATH", help=dataset_help)
+    add_file_options(parser)
     parser.add_argument(
         "--time", type=float, metavar="SECONDS", help='after this the answer is "unknown" (default: 20)'
     )
@@ -76,7 +78,7 @@ def table_of(options: Namespace) -> "pd.DataFrame":
     if path.is_file() or path.suffix:
         from xaikit.data.tables.reader import read_table
 
-        return read_table(path)
+        return read_table(path, header=options.header, decimal=options.decimal)
     from xaikit.data.sources import load_dataset
     from xaikit.plugins.registry import Registry
 

@@ -4,8 +4,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
 from xaikit.core.errors import XaikitError, describe
 from xaikit.core.files import write_text
+from xaikit.core.jobs import PAGE, Job, page_path, page_title, stored_job, text_of
 
 
 def add_parser(commands: Any) -> None:
@@ -13,6 +15,7 @@ def add_parser(commands: Any) -> None:
     parser = commands.add_parser("report", help=summary, description=summary)
     parser.add_argument("result", type=Path, metavar="RESULT.json", help="the file, or its folder")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: beside the result)")
+    add_force_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -20,21 +23,28 @@ def run(options: Namespace) -> None:
     from jinja2 import UndefinedError
 
     try:
-        page = _page(options.result)
+        job, page = _job_and_page(options.result)
     except (UndefinedError, LookupError, TypeError) as error:
         raise XaikitError(f"{options.result} is incomplete or damaged: {describe(error)}") from error
-    path = (
-        options.out or (options.result if options.result.is_dir() else options.result.parent)
-    ) / "report.html"
+    folder = options.out or (options.result if options.result.is_dir() else options.result.parent)
+    earlier = stored_job(folder, job.kind)
+    path = page_path(folder, job.kind) if earlier else folder / PAGE
+    check_outputs([path], options)
+    # Without a result beside it, a page is known by its title alone.
+    title = page_title(text_of(path))
+    if title and not (job.repeats(earlier) if earlier else title == page_title(page)):
+        refuse_unless_forced(f"{path} is the report of a different job", options)
     write_text(path, page)
     print(f"Report: {path}")
 
 
-def _page(path: Path) -> str:
+def _job_and_page(path: Path) -> tuple[Job, str]:
     from xaikit.report import page, study
     from xaikit.result import load
     from xaikit.study_result import FILE_NAME, Study
 
     if path.name == FILE_NAME or ((path / FILE_NAME).exists() and not (path / "result.json").exists()):
-        return study.render(Study.load(path).data)
-    return page.render(load(path).data)
+        data = Study.load(path).data
+        return Job.of("study", data), study.render(data)
+    data = load(path).data
+    return Job.of("compare", data), page.render(data)

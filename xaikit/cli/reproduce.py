@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.common import progress_bar
+from xaikit.cli.outputs import add_force_option, check_checkpoint_folder
 from xaikit.core.errors import XaikitError
 
 _TENET_OPTIONS = ("data_dir", "backbone", "epochs", "size", "out")
@@ -25,6 +26,7 @@ def add_parser(commands: Any) -> None:
     tenet.add_argument(
         "--out", type=Path, metavar="DIR", help="for checkpoints (default: reports/reproduce-tenet)"
     )
+    add_force_option(parser)
     parser.set_defaults(run=run)
 
 
@@ -32,9 +34,19 @@ def run(options: Namespace) -> None:
     given = {name: getattr(options, name) for name in _TENET_OPTIONS if getattr(options, name) is not None}
     if given and options.paper.casefold() == "md-xai":
         raise XaikitError(f"--{next(iter(given)).replace('_', '-')} is an option of tenet, not of md-xai")
+    if options.paper.casefold() == "tenet":
+        _check_checkpoints(options)
     with progress_bar() as progress:
         from xaikit.papers import reproduce
         from xaikit.report.terminal import print_reproduction
 
         figures = reproduce(options.paper, seeds=options.seeds, progress=progress, **given)
     print_reproduction(figures.to_dict("records"))
+
+
+def _check_checkpoints(options: Namespace) -> None:
+    from xaikit.tenet.backbones import resolve
+
+    folder, backbone = options.out or Path("reports/reproduce-tenet"), resolve(options.backbone or "resnet50")
+    for seed in range(options.seeds or 1):
+        check_checkpoint_folder(folder.expanduser() / f"seed-{seed}", options, "coco", backbone)

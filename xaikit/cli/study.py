@@ -4,7 +4,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from xaikit.cli.common import add_cache_option, chosen_cache, output_folder, progress_bar
+from xaikit.cli.common import add_cache_option, chosen_cache, progress_bar
+from xaikit.cli.outputs import add_force_option, output_folder
 
 
 def add_parser(commands: Any) -> None:
@@ -23,13 +24,14 @@ def add_parser(commands: Any) -> None:
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
     add("--out", type=Path, metavar="DIR", help="where to write (default: reports/study)")
+    add_force_option(parser)
     add_cache_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    folder = output_folder(options.out, "study")
-    not_passed = {"run", "command", "out", "cache"}
+    folder = output_folder(options, "study", "study")
+    not_passed = {"run", "command", "out", "force", "cache"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
@@ -39,6 +41,6 @@ def run(options: Namespace) -> None:
 
         found = study(**given, cache=chosen_cache(options.cache), progress=progress)
         found.data["run"]["command"] = options.command
-        report = found.save(folder)
+        report = found.save(folder, overwrite=options.force)
     print_study(found.data)
     print(f"\nTable:  {folder / 'study.csv'}\nReport: {report}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.common import progress_bar
+from xaikit.cli.outputs import add_force_option, check_checkpoint_folder
 from xaikit.core.progress import silent
 
 
@@ -25,20 +26,33 @@ def add_parser(commands: Any) -> None:
     add("--keep-stop-words", action="store_true", help="keep function words such as the and with")
     add("--seed", type=int, metavar="N", help="one seed gives one result (default: 0)")
     add("--out", type=Path, metavar="DIR", help="default: reports/tenet-DATASET-BACKBONE-MODE")
+    add_force_option(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    given = {k: v for k, v in vars(options).items() if v is not None and k not in {"run", "command"}}
+    given = {k: v for k, v in vars(options).items() if v is not None and k not in {"run", "command", "force"}}
     speaks = os.environ.get("RANK", "0") == "0"  # torchrun starts several of us
     with progress_bar() if speaks else nullcontext(silent) as progress:
         from xaikit.tenet.checkpoint import FILE_NAME
         from xaikit.tenet.training import train
 
+        # The default folder is named after the job, so only --out can hold a different one.
+        if options.out:
+            check_checkpoint_folder(options.out.expanduser(), options, *_dataset_and_backbone(options))
         trained = train(**given, progress=progress)
     if speaks:
         print(_scores(trained.metrics))
         print(f"\nCheckpoint: {trained.folder / FILE_NAME}\nScores: {trained.folder / 'metrics.json'}")
+
+
+def _dataset_and_backbone(options: Namespace) -> tuple[str, str]:
+    from xaikit.plugins.registry import Registry
+    from xaikit.tenet.backbones import TINY, resolve
+
+    images = Registry.installed().load("dataset", options.dataset)(options.data_dir)
+    # A table has no backbone; `train` refuses it.
+    return images.name, resolve(options.backbone or getattr(images, "backbone", TINY))
 
 
 def _scores(metrics: dict[str, Any]) -> str:

@@ -40,6 +40,8 @@ def compare(
     *,
     dataset: str | Path | None = None,
     target: str | None = None,
+    header: bool = True,
+    decimal: str | None = None,
     task: Task | None = None,
     drop: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
@@ -61,6 +63,8 @@ def compare(
 
     `model` is a fitted model, a function, a model file, or the name of a stock model to train. The
     data is `X` and `y`, or `dataset`: a name from `xaikit list`, or a file with its `target` column.
+    With `header=False` the file's first row is data, and its columns are named x0, x1, x2, ...
+    `decimal` is its decimal mark, for numbers such as 1,234 that have two readings.
     Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
     and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
     explained, against `background` training rows. `output`, `explained_class` and `explained_target` are
@@ -89,7 +93,16 @@ def compare(
     else:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
-        source = open_dataset(dataset, registry, target=target, task=task, data_dir=folder, drop=drop)
+        source = open_dataset(
+            dataset,
+            registry,
+            target=target,
+            task=task,
+            data_dir=folder,
+            drop=drop,
+            header=header,
+            decimal=decimal,
+        )
     if not isinstance(source, Source):
         request.check_for_images()
         require_torch("work on images")

@@ -56,7 +56,13 @@ def discover_table(
         "dataset": {"name": table.name, "rows": len(table.y), "task": table.task, "notes": list(table.notes)},
         "white_box": summarise(found.model, table.X, table.y, found.front),
         "score": score and {**score, "same_model": str(trial.model) == str(found.model)},
-        "run": {"seed": seed, "seconds": found.seconds, "stopped": found.stopped, "version": __version__},
+        "run": {
+            "seed": seed,
+            "seconds": found.seconds,
+            "stopped": found.stopped,
+            "interrupted": trial.stopped == "interrupt",
+            "version": __version__,
+        },
     }
     return found.model, data
 

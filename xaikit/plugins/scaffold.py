@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.files import write_text
+from xaikit.core.files import write_texts
 from xaikit.plugins.registry import Registry
 
 _FILES = {
@@ -86,6 +86,10 @@ def write_plugin(name: str, folder: Path) -> str:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise XaikitError(f"{folder} already exists; choose another name, or a folder with --out")
     fields = {"name": name, "package": f"xaikit_{name.replace('-', '_')}"}
-    for path, text in _FILES.items():
-        write_text(folder / Template(path).substitute(fields), Template(text).substitute(fields))
+    write_texts(
+        {
+            folder / Template(path).substitute(fields): Template(text).substitute(fields)
+            for path, text in _FILES.items()
+        }
+    )
     return name

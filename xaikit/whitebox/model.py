@@ -130,8 +130,11 @@ class WhiteBox:
     def from_dict(cls, stored: dict[str, Any]) -> "WhiteBox":
         return cls(**storage.fields_from(stored))
 
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+
     def save(self, path: str | Path) -> None:
-        write_text(Path(path), json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n")
+        write_text(Path(path), self.to_json())
 
     @classmethod
     def load(cls, path: str | Path) -> "WhiteBox":

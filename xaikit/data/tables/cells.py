@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -178,7 +178,7 @@ def _ambiguous(column: _Column, texts: pd.Series, mark: str) -> XaikitError:
     )
 
 
-def _normalized(texts: pd.Series, form: str) -> pd.Series:
+def _normalized(texts: pd.Series, form: Literal["NFC", "NFKC"]) -> pd.Series:
     if pc.all(pc.string_is_ascii(pa.array(texts)), min_count=0).as_py():
         return texts
     return numbers.as_text(pa.array([unicodedata.normalize(form, text) for text in texts]), texts.index)

@@ -7,7 +7,7 @@ from typing import Any
 
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.core.interface import Explainer
-from xaikit.core.options import split_list, split_options
+from xaikit.core.options import flag_value, split_list, split_options
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import Source, open_dataset
 from xaikit.data.tables.table import Table
@@ -125,14 +125,28 @@ def _table(dataset: Any, registry: Registry, data_dir: str | Path | None) -> Tab
     if not isinstance(dataset, str | Path):
         raise XaikitError("a data set is a name, a file, or xaikit.Table.of(frame, target, name=...)")
     place, settings = split_options(str(dataset))
-    options: dict[str, list[Any]] = {option: [] for option in ("target", "task", "drop", "keep", "name")}
+    options: dict[str, list[Any]] = {
+        option: [] for option in ("target", "task", "drop", "keep", "name", "header", "decimal")
+    }
     for option, text in settings:
         if option not in options:
             raise unknown_name("data set option", option, options)
         options[option].append(text)
-    target, task, name = ((options[option] or [None])[-1] for option in ("target", "task", "name"))
+    target, task, name, decimal = (
+        (options[key] or [None])[-1] for key in ("target", "task", "name", "decimal")
+    )
     folder = None if data_dir is None else Path(data_dir)
-    source = open_dataset(place, registry, target=target, task=task, data_dir=folder, drop=options["drop"])
+    header = all(flag_value("header", text) for text in options["header"])
+    source = open_dataset(
+        place,
+        registry,
+        target=target,
+        task=task,
+        data_dir=folder,
+        drop=options["drop"],
+        header=header,
+        decimal=decimal,
+    )
     if not isinstance(source, Source):
         raise XaikitError(f"{source.name} holds images, and a study takes tables; compare takes images")
     if source.target is None:
