@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import distributed, nn
+from torch.overrides import TorchFunctionMode
 
 from xaikit.core.threads import one_blas_thread
 
@@ -19,6 +20,7 @@ GPU_BYTES_PER_VALUE, GPU_BYTES_PER_GRADIENT_VALUE = 1000, 2500
 """A gradient holds every layer's activations. A ResNet-50 needs under a third of these."""
 MOST_GPU_VALUES = 256 * PHOTOGRAPH
 MOST_UNFUSED_PIXELS = 256
+FEWEST_ONEDNN_PRODUCTS = 10**7
 
 
 def best_device() -> torch.device:
@@ -36,6 +38,21 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def mixed_precision(device: torch.device, *, wanted: bool) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=wanted and has_bfloat16(device))
+
+
+class OneDnnLinear(TorchFunctionMode):
+    """Sends large float32 linear layers on a CPU through oneDNN. MKL is 2.5 times slower on AMD's."""
+
+    def __torch_function__(self, function: Any, types: Any, args: tuple = (), kwargs: Any = None) -> Any:
+        if function is nn.functional.linear and not kwargs and _suits_onednn(*args[:2]):
+            return function(args[0].contiguous().to_mkldnn(), *args[1:]).to_dense()
+        return function(*args, **(kwargs or {}))
+
+
+def _suits_onednn(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
+    is_float32 = inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    is_large = inputs.numel() * len(weight) > FEWEST_ONEDNN_PRODUCTS
+    return inputs.is_cpu and is_float32 and is_large and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 def images_at_once(model: nn.Module, values: int, *, gradients: bool = False) -> int:

@@ -1,5 +1,6 @@
 """The dual-head network."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -8,7 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from xaikit.core.errors import XaikitError, describe
 from xaikit.tenet.backbones import TINY, build_backbone
-from xaikit.tenet.hardware import fused_attention_is_slow, mixed_precision
+from xaikit.tenet.hardware import OneDnnLinear, fused_attention_is_slow, mixed_precision
 from xaikit.tenet.prototypes import Prototypes
 
 
@@ -52,7 +53,8 @@ class TENet(nn.Module):
         return self.caption_head.weight.device
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        return self.heads(self.pool(*self.look(images)))
+        with OneDnnLinear() if self.mixed and images.is_cpu and not self.training else nullcontext():
+            return self.heads(self.pool(*self.look(images)))
 
     def look(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The backbone's summary of each image, and its last grid of cells."""

@@ -2,7 +2,7 @@
 
 import torch
 from torch import nn
-from torch.nn.functional import normalize
+from torch.nn.functional import linear, normalize
 
 K_MEANS_ROUNDS = 6
 CELLS_AT_ONCE = 4096
@@ -19,7 +19,7 @@ class Prototypes(nn.Module):
 
     def forward(self, cells: torch.Tensor) -> torch.Tensor:
         """(images, count) from a grid (images, width, rows, columns)."""
-        cosines = normalize(cells.flatten(2).mT - self.centre, dim=2) @ self.directions.T
+        cosines = linear(normalize(cells.flatten(2).mT - self.centre, dim=2), self.directions)
         # Cubing fades the weak resemblances that every image has.
         return cosines.amax(dim=1).float().relu() ** 3
 
