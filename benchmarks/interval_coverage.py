@@ -10,16 +10,16 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from xaikit.pipeline.checks import run_checks
+from xaikit.pipeline.lineup import line_up
+from xaikit.pipeline.pairs import agreement_records
+from xaikit.pipeline.trials import run_trials
 
 from xaikit.core.interface import Case
 from xaikit.core.progress import silent
 from xaikit.data.tables.table import Table
 from xaikit.models.adapters.wrap import train_stock
 from xaikit.pipeline import findings
-from xaikit.pipeline.checks import run_checks
-from xaikit.pipeline.lineup import line_up
-from xaikit.pipeline.pairs import agreement_records
-from xaikit.pipeline.trials import run_trials
 from xaikit.plugins.registry import Registry
 
 FEATURES = 6

@@ -2,8 +2,8 @@ import pytest
 
 import xaikit
 from xaikit.cli import main
-from xaikit.pipeline.gate import Bound
 from xaikit.plugins.registry import Registry
+from xaikit.results.gate import Bound
 
 QUICK = ["compare", "--dataset", "iris", "--model", "linear", "--rows", "10", "--explainers", "lime,shap"]
 

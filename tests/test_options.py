@@ -1,7 +1,7 @@
 import pytest
 
 from xaikit.core.options import split_list, split_options
-from xaikit.pipeline.lineup import line_up
+from xaikit.pipeline.resolve import explainers_for
 from xaikit.plugins.registry import Registry
 
 
@@ -11,7 +11,7 @@ from xaikit.plugins.registry import Registry
 def test_a_windows_path_is_one_value(path):
     assert split_options(f"ge:grammar={path}:time=5") == ("ge", [("grammar", path), ("time", "5")])
     assert split_options(f"{path}:target=y") == (path, [("target", "y")])
-    (explainer,) = line_up(f"ge:grammar={path}:time=5", Registry.installed()).values()
+    (explainer,) = explainers_for(f"ge:grammar={path}:time=5", Registry.installed()).values()
     assert str(explainer.grammar) == path
 
 

@@ -1,20 +1,34 @@
 """Measure how explainers disagree, learn why, and see which to trust."""
 
+import time
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.2.0"
+IMPORTED_AT = time.time()
+"""The cache trusts no source file that changed after this."""
 
 # Names load on first use, so that `xaikit --help` does not wait for NumPy.
 _HOMES = {
     "AgreementMetric": "xaikit.metrics.agreement",
+    "BlackBox": "xaikit.models.black_box",
     "Case": "xaikit.core.interface",
+    "Check": "xaikit.core.check",
     "Entry": "xaikit.plugins.hookspecs",
     "Explainer": "xaikit.core.interface",
     "Explanation": "xaikit.core.interface",
+    "Game": "xaikit.core.game",
+    "HasLadder": "xaikit.core.interface",
     "ImageSet": "xaikit.data.images.annotations",
-    "Result": "xaikit.result",
-    "Study": "xaikit.study_result",
+    "Imputer": "xaikit.core.game",
+    "Lime": "xaikit.explainers.lime",
+    "Modality": "xaikit.core.modality",
+    "ModelAndData": "xaikit.core.modality",
+    "Result": "xaikit.results.result",
+    "Run": "xaikit.core.runs",
+    "RunConfig": "xaikit.core.modality",
+    "Shap": "xaikit.explainers.shap",
+    "Study": "xaikit.results.study",
     "Table": "xaikit.data.tables.table",
     "Traits": "xaikit.core.interface",
     "WhiteBox": "xaikit.whitebox.model",
@@ -28,10 +42,12 @@ _HOMES = {
     "diagnose": "xaikit.whitebox.reasoning.api",
     "diagnose_table": "xaikit.whitebox.reasoning.api",
     "explain": "xaikit.pipeline.explain",
+    "game_of": "xaikit.imputers.marginal",
     "hookimpl": "xaikit.plugins.hookspecs",
-    "load": "xaikit.result",
+    "load": "xaikit.results.result",
     "load_network": "xaikit.tenet.checkpoint",
     "reproduce": "xaikit.papers",
+    "run_explainer": "xaikit.core.runs",
     "study": "xaikit.pipeline.study.grid",
     "trace": "xaikit.whitebox.reasoning.api",
     "train": "xaikit.tenet.training",

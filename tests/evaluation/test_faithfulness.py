@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from cases import make_case
 
-from xaikit.evaluation import faithfulness, stability
+from xaikit import Explanation, Run, game_of
+from xaikit.evaluation.checks import faithfulness, stability
+from xaikit.evaluation.checks.white_box import weight_on
 
 BACKGROUND = np.array([[1.0, 1, 1], [-1, -1, -1], [0, 0, 0]])
 ROW = np.array([[3.0, -1.0, 2.0]])
@@ -14,16 +16,16 @@ def case():
 
 
 def test_curves_of_a_sum_equal_a_worked_example(case):
-    found = faithfulness.curves(case, ROW)
-    assert found.insertion == pytest.approx([(0 / 2 + 3 + 5 + 4 / 2) / 3])
-    assert found.deletion == pytest.approx([(4 / 2 + 1 - 1 + 0 / 2) / 3])
+    insertion, deletion = faithfulness.areas(game_of(case), case, ROW)
+    assert insertion == pytest.approx([(0 / 2 + 3 + 5 + 4 / 2) / 3])
+    assert deletion == pytest.approx([(4 / 2 + 1 - 1 + 0 / 2) / 3])
 
 
 def test_the_right_order_gains_what_the_reversed_order_loses(case):
-    random = faithfulness.curves(case, np.zeros((1, 3)))
-    right, wrong = (faithfulness.gains(faithfulness.curves(case, sign * ROW), random) for sign in (1, -1))
-    assert np.ravel(right) == pytest.approx([4 / 3, 4 / 3])
-    assert np.ravel(wrong) == pytest.approx([-4 / 3, -4 / 3])
+    for sign in (1, -1):
+        run = Run("given", None, case, Explanation(sign * ROW))
+        for check in (faithfulness.insertion, faithfulness.deletion, faithfulness.Faithfulness()):
+            assert check.score(run) == pytest.approx([sign * 4 / 3])
 
 
 def test_direction_is_the_share_of_effect_with_the_right_sign(case):
@@ -34,7 +36,7 @@ def test_direction_is_the_share_of_effect_with_the_right_sign(case):
 
 
 def test_weight_on_chosen_features_is_a_share_of_absolute_values():
-    assert faithfulness.weight_on(ROW, np.array([False, True, True])) == pytest.approx([0.5])
+    assert weight_on(ROW, np.array([False, True, True])) == pytest.approx([0.5])
 
 
 def test_distance_runs_from_equal_to_opposite():

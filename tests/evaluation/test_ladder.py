@@ -10,7 +10,7 @@ from oracles import brute_force_shap, shapley_of_game, stock_lime
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from xaikit.evaluation.ladder import STEPS, climb
+from xaikit.evaluation.ladder import STEPS, decompose
 from xaikit.explainers.lime import Lime
 from xaikit.explainers.shap import Shap
 
@@ -21,7 +21,7 @@ ROWS = GRID[[3, 100, 300, 420, 511]]
 
 def ladder_of(case, white=None):
     lime, shap = Lime().explain(case).values, Shap().explain(case).values
-    climbed = climb(case, Lime().closeness(case.rows.shape[1]), lime, shap, shap if white is None else white)
+    climbed = decompose(lime, Lime().rungs(case), shap, shap if white is None else white)
     return lime, climbed
 
 
@@ -122,7 +122,7 @@ def test_sampled_rungs_approach_the_exact_ones_and_their_intervals_hold_them(fea
     exact = ladder_of(case)[1]
     lime, shap = Lime().explain(case).values, Shap().explain(case).values
     plain = replace(case, model=replace(case.model, structure=None))
-    sampled = climb(plain, Lime().closeness(features), lime, shap, shap)
+    sampled = decompose(lime, Lime().rungs(plain), shap, shap)
     assert np.abs(sampled.halves.mean(axis=0) - exact.halves[0]).mean() < 0.1 * np.abs(shap).mean()
     for step, share in sampled.shares(0).items():
         assert share.low <= exact.shares(0)[step].mean <= share.high

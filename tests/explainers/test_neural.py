@@ -8,9 +8,9 @@ from sklearn.datasets import load_iris
 import xaikit
 from xaikit.core.interface import Case
 from xaikit.core.progress import silent
+from xaikit.core.runs import run_explainer
 from xaikit.data.tables.table import Table
 from xaikit.models.adapters.wrap import train_stock
-from xaikit.pipeline.trials import run
 from xaikit.plugins.registry import Registry
 
 attr = pytest.importorskip("captum.attr")
@@ -204,11 +204,11 @@ def test_the_stock_mlp_has_gradients_in_the_users_own_columns(target):
     def output(points):
         return model(points)[np.arange(len(points)), outputs]
 
-    slopes = run(registry.load("explainer", "saliency")(), case).values
+    slopes = run_explainer(registry.load("explainer", "saliency")(), case).values
     assert slopes[:, 2] == pytest.approx(
         (output(rows + np.array([0, 0, 1e-6])) - output(rows)) / 1e-6, abs=1e-4
     )
-    integrated = run(registry.load("explainer", "integrated-gradients")(steps=200), case)
+    integrated = run_explainer(registry.load("explainer", "integrated-gradients")(steps=200), case)
     assert integrated.base + integrated.values.sum(axis=1) == pytest.approx(output(rows), abs=5e-3)
 
 

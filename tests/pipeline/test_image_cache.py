@@ -23,7 +23,7 @@ KILLED_IN_FAITHFULNESS = """
 import os, sys, xaikit
 
 def progress(stage, done):
-    if stage == "faithfulness" and done:
+    if stage == "curves" and done:
         os._exit(9)
 
 model, folder, cache = sys.argv[1:]

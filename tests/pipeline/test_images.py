@@ -11,7 +11,7 @@ import xaikit
 from xaikit.cli import main
 from xaikit.core import extras
 from xaikit.data.images.shapes import generate
-from xaikit.pipeline.lineup import IMAGE_EXPLAINERS
+from xaikit.modalities.image.modality import TENET_EXPLAINERS as IMAGE_EXPLAINERS
 
 
 def compare(checkpoint, images, **options):

@@ -56,8 +56,8 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> int:
-    from xaikit.pipeline.gate import Bound
     from xaikit.plugins.registry import Registry
+    from xaikit.results.gate import Bound
 
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options, "compare", dataset_name(options.dataset))
@@ -70,7 +70,7 @@ def run(options: Namespace) -> int:
         from xaikit.report.terminal import print_summary
 
         result = compare(**given, cache=chosen_cache(options.cache), progress=progress)
-        result.data["run"]["command"] = options.command
+        result = result.with_command(options.command)
         progress("writing the report", 0.5)
         report = result.save(folder, overwrite=options.force)
     print_summary(result.data)

@@ -6,17 +6,17 @@ from typing import Any
 
 
 def add_parser(commands: Any) -> None:
-    summary = "list the explainers, data sets, models and metrics, with those of plugins"
+    summary = "list the explainers, data sets, models, checks and the rest, with those of plugins"
     commands.add_parser("list", help=summary, description=summary).set_defaults(run=run)
 
 
 def run(options: Namespace) -> None:
-    from xaikit.plugins.registry import Registry
+    from xaikit.plugins.registry import Registry, plural
 
     registry = Registry.installed()
     width = max(len(entry.name) for offers in registry.offers.values() for _, entry in offers)
     for kind, offers in registry.offers.items():
-        print(f"{kind}s")
+        print(plural(kind))
         for plugin, entry in offers:
             print(
                 f"  {entry.name:<{width}}  {entry.summary}" + ("" if plugin == "xaikit" else f" [{plugin}]")

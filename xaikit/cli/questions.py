@@ -40,7 +40,7 @@ def model_of(options: Namespace) -> "Model":
         Path(path, "whitebox.json").exists() or not Path(path, "result.json").exists()
     ):
         return str(options.model)
-    from xaikit.result import load
+    from xaikit.results.result import load
     from xaikit.whitebox import WhiteBox
 
     if not (record := load(path).data.get("white_box")):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
-from xaikit.core.errors import XaikitError, describe
+from xaikit.core.errors import XaikitError
 from xaikit.core.files import write_text
 from xaikit.core.jobs import PAGE, Job, page_path, page_title, stored_job, text_of
 
@@ -20,12 +20,14 @@ def add_parser(commands: Any) -> None:
 
 
 def run(options: Namespace) -> None:
-    from jinja2 import UndefinedError
+    from xaikit.core.storage import damaged
 
     try:
         job, page = _job_and_page(options.result)
-    except (UndefinedError, LookupError, TypeError) as error:
-        raise XaikitError(f"{options.result} is incomplete or damaged: {describe(error)}") from error
+    except XaikitError:
+        raise
+    except Exception as error:  # the page follows from the file alone, so the file is at fault
+        raise damaged(options.result, error) from error
     folder = options.out or (options.result if options.result.is_dir() else options.result.parent)
     earlier = stored_job(folder, job.kind)
     path = page_path(folder, job.kind) if earlier else folder / PAGE
@@ -40,8 +42,8 @@ def run(options: Namespace) -> None:
 
 def _job_and_page(path: Path) -> tuple[Job, str]:
     from xaikit.report import page, study
-    from xaikit.result import load
-    from xaikit.study_result import FILE_NAME, Study
+    from xaikit.results.result import load
+    from xaikit.results.study import FILE_NAME, Study
 
     if path.name == FILE_NAME or ((path / FILE_NAME).exists() and not (path / "result.json").exists()):
         data = Study.load(path).data

@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
         from xaikit.report.study import print_study
 
         found = study(**given, cache=chosen_cache(options.cache), progress=progress)
-        found.data["run"]["command"] = options.command
+        found = found.with_command(options.command)
         report = found.save(folder, overwrite=options.force)
     print_study(found.data)
     print(f"\nTable:  {folder / 'study.csv'}\nReport: {report}")

@@ -11,7 +11,10 @@ from xaikit.core.progress import Progress, silent
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
+    from xaikit.core.game import Imputer
     from xaikit.data.tables.table import Table
     from xaikit.models.black_box import BlackBox
     from xaikit.whitebox import WhiteBox
@@ -56,9 +59,13 @@ class Case:
     jobs: int | None = None
     progress: Progress = silent
     remember: Remember = afresh
+    modality: str = "table"
+    """The kind of input, by its name in `xaikit list`."""
+    imputer: Imputer | None = None
+    """How this kind of input removes features, if not by background rows. `xaikit.game_of` applies it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Explanation:
     """An explainer's answer: a number for each row and feature, and what those numbers are."""
 
@@ -90,6 +97,8 @@ class Explanation:
     """The scale of the explained output, and so of the contributions. xaikit fills this in."""
     notes: tuple[str, ...] = ()
     """What was assumed about the model, or found odd in its input. xaikit fills this in."""
+    features: tuple[str, ...] = ()
+    """The features' names. xaikit fills this in."""
 
     def about(self, case: Case) -> Explanation:
         """This explanation with the class, scale and notes of the case, and a base if it has none."""
@@ -99,7 +108,14 @@ class Explanation:
         if base is None and self.contributions is not None:
             base = model(case.background).mean(axis=0)[case.outputs]
         labels = np.asarray(model.classes)[case.outputs] if model.classes else None
-        return replace(self, base=base, explained_class=labels, scale=model.scale, notes=model.notes)
+        return replace(
+            self,
+            base=base,
+            explained_class=labels,
+            scale=model.scale,
+            notes=model.notes,
+            features=case.features,
+        )
 
     @property
     def contributions(self) -> np.ndarray | None:
@@ -110,6 +126,70 @@ class Explanation:
     def comparable(self) -> np.ndarray:
         """Contributions where they can be had; else the values as they are."""
         return self.values if self.contributions is None else self.contributions
+
+    def meaning(self) -> str:
+        """What the numbers are, as in "contributions to the probability of yes"."""
+        labels = list(dict.fromkeys([] if self.explained_class is None else self.explained_class))
+        output = (
+            f"the {self.scale} of {labels[0] if len(labels) == 1 else 'the predicted class'}"
+            if labels
+            else ""
+        )
+        return f"{self.unit}s {'to' if self.unit == 'contribution' else 'for'} {output or 'the prediction'}"
+
+    def to_frame(self) -> pd.DataFrame:
+        """The values as a long table.
+
+        Returns
+        -------
+        DataFrame
+            A line for each row and feature, with the columns `row` (your own index), `feature` and `value`.
+
+        Example
+        -------
+        >>> explanation.to_frame().pivot(index="row", columns="feature", values="value")
+        """
+        import pandas as pd
+
+        count, width = self.values.shape
+        index = pd.RangeIndex(count) if self.rows is None else self.rows.index.to_flat_index()
+        names = list(self.features or range(width)) * count
+        return pd.DataFrame({"row": index.repeat(width), "feature": names, "value": self.values.ravel()})
+
+    def plot(self, row: Any = None, *, top: int = 12, axes: Axes | None = None) -> Figure:
+        """Draw the weightiest features of all rows or of one, or an image's map.
+
+        Parameters
+        ----------
+        row
+            A row, by your own index. By default all rows, or the first image.
+        top
+            The number of features to draw.
+        axes
+            Where to draw; by default in a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Example
+        -------
+        >>> explanation.plot().savefig("drivers.png")
+        """
+        from xaikit.core.plotting import plot
+
+        return plot(self, row, top, axes)
+
+    def __repr__(self) -> str:
+        import numpy as np
+
+        count, width = np.shape(self.values)
+        sizes, names = np.abs(self.values).mean(axis=0), self.features or range(width)
+        largest = ", ".join(f"{names[j]} {sizes[j]:.3g}" for j in np.argsort(-sizes, kind="stable")[:5])
+        return (
+            f"Explanation of {count:,} row{'s' * (count != 1)} by {width:,} feature{'s' * (width != 1)}: "
+            f"{self.meaning()}{f' ({self.method})' if self.method else ''}.\nLargest on average: {largest}."
+        )
 
     def to_shap(self) -> Any:
         """The contributions as a `shap.Explanation`, for the shap library's plots."""
@@ -132,11 +212,25 @@ class Explainer(Protocol):
     def explain(self, case: Case) -> Explanation: ...
 
 
+class HasLadder(Protocol):
+    """An explainer that can split its gap to SHAP into steps. One that wraps `Lime` passes the call on."""
+
+    def rungs(self, case: Case) -> Sequence[np.ndarray | None] | None:
+        """Give the four answers on the way from its own to SHAP's, or None if its options allow no ladder.
+
+        They are its values with unlimited samples; those as contributions; the Shapley values of its own
+        game; and those of the rows' own values against independent columns. Each is (rows, features), or
+        two independent estimates of that, or None where it equals SHAP's.
+        """
+        ...
+
+
 @dataclass(frozen=True)
 class Traits:
-    """What the harness should know about an explainer. The defaults are safe for any table explainer."""
+    """What a comparison should know about an explainer. The defaults are safe for any table explainer."""
 
-    inputs: tuple[Literal["table", "image"], ...] = ("table",)
+    inputs: tuple[str, ...] | None = ("table",)
+    """The modalities that it explains. None stands for all, as for one that needs only `xaikit.game_of`."""
     shares_noise: bool = True
     """One random draw serves all rows, so intervals need several seeds and not just many rows."""
     model_agnostic: bool = True
@@ -145,6 +239,10 @@ class Traits:
     """The number of rows for its extra runs: another seed, nearby rows and the control. 0 skips them."""
     cacheable: bool = False
     """Set it if the values follow from the case, the options and its package alone, and so may be kept."""
+    strict: bool = False
+    """Its `XaikitError` means bad input, and stops the run. Otherwise the failure is only reported."""
+    shapley: bool = False
+    """Its values are the Shapley values of the case's usual game, so the ladder can end at them."""
 
 
 def traits_of(explainer: Explainer) -> Traits:

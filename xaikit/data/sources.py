@@ -77,9 +77,9 @@ def open_dataset(
             dataset_name(path), frame, target, task, named=header, raw=partial(read_raw, path, header=header)
         )
     table = registry.load("dataset", str(dataset))(data_dir)
-    if isinstance(table, ImageSet):
+    if not isinstance(table, Table):
         if target or task or drop:
-            raise XaikitError(f"{table.name} holds images, so it takes no --target, --task or --drop")
+            raise XaikitError(f"{dataset} is no table, so it takes no --target, --task or --drop")
         return table
     source = Source(table.name, table.X.assign(**{table.target: table.y}), target or table.target, task)
     return source if target or task else replace(source, task=table.task, registered=table)

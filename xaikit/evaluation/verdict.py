@@ -1,11 +1,20 @@
 """Which explainer should be trusted, and can the white box serve as a reference?"""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from itertools import combinations
 
+import numpy as np
+
+from xaikit.core import records
+from xaikit.core.modality import Reference
+from xaikit.core.runs import Run
+from xaikit.evaluation.checks.white_box import weight_on
+from xaikit.evaluation.scoring import Scoreboard
 from xaikit.metrics.intervals import Estimate, Scores
 
+CONFLICTS_NAMED = 5
+SHORTCUT_SHARE = 0.25
 LEAST_SKILL = 0.2
 LEAST_FIDELITY = 0.5
 # Several checks are read for each pair, so each is held to more than 95%.
@@ -23,6 +32,55 @@ class Win:
     loser: str
     check: str
     lead: Estimate
+
+
+def verdict_of(
+    runs: Mapping[str, Run], board: Scoreboard, shapley: Callable[[], Run], reference: Reference | None
+) -> records.Verdict:
+    checks = {name: own for name, own in board.items() if "faithfulness" in own}
+    won = wins(checks)
+    ahead = leaders(list(checks), won)
+    undecided: str | None
+    if len(checks) < 2:
+        undecided = "one explainer"
+    elif reference is None or not reference.record.is_reference:
+        undecided = "no reference"
+    else:
+        undecided = None if ahead else "overlap"
+    conflict = _row_conflict(runs)
+    worst = np.argsort(-conflict, kind="stable")[: min(CONFLICTS_NAMED, np.count_nonzero(conflict))]
+    return records.Verdict(
+        trust=[] if undecided else ahead,
+        cannot_tell=undecided,
+        leaders=ahead,
+        wins=[asdict(win) for win in won],
+        conflict=conflict,
+        conflict_rows=worst.tolist(),
+        shortcut=None if reference is None else _shortcut(shapley, reference),
+    )
+
+
+def _row_conflict(runs: Mapping[str, Run]) -> np.ndarray:
+    """For each row, the summed gap between two explainers' contributions, averaged over the pairs."""
+    explanations = [run.explanation for run in runs.values()]
+    usable = [one for one in explanations if one.contributions is not None]
+    of_black_box = [one for one in usable if one.white_box is None]
+    values = [np.asarray(one.contributions) for one in (of_black_box if len(of_black_box) > 1 else usable)]
+    gaps = [np.abs(a - b).sum(axis=1) for a, b in combinations(values, 2)]
+    return np.mean(gaps, axis=0) if gaps else np.zeros(len(explanations[0].values))
+
+
+def _shortcut(shapley: Callable[[], Run], reference: Reference) -> records.Shortcut | None:
+    """The black box leans on inputs that a better model of the data does without."""
+    if not (reference.beats_black_box and reference.record.inputs):
+        return None
+    values, features = shapley().explanation.values, shapley().case.features
+    share = Scores(weight_on(values, reference.unread)).estimate((0, 1))
+    if share.low <= SHORTCUT_SHARE:
+        return None
+    weight = np.abs(values).mean(axis=0) * reference.unread
+    heavy = [features[j] for j in np.argsort(-weight) if weight[j] >= weight.max() / 2]
+    return records.Shortcut(**vars(share), features=heavy)
 
 
 def why_no_reference(skill: Estimate, fidelity_skill: Estimate) -> str | None:

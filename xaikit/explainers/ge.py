@@ -29,7 +29,7 @@ class Evolution:
 
     @property
     def traits(self) -> Traits:
-        return Traits(shares_noise=False, model_agnostic=False, cacheable=self.time is None)
+        return Traits(shares_noise=False, model_agnostic=False, cacheable=self.time is None, strict=True)
 
     def for_images(self) -> Explainer:
         from xaikit.explainers.neural.ge import ImageEvolution

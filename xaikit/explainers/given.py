@@ -25,7 +25,7 @@ class Given:
     explained_rows: pd.Index | None = None
 
     # They cannot be computed again for another seed, other rows or another model.
-    traits: ClassVar = Traits(shares_noise=False, model_agnostic=False, check_rows=0)
+    traits: ClassVar = Traits(shares_noise=False, model_agnostic=False, check_rows=0, strict=True)
 
     @staticmethod
     def takes(request: Any) -> bool:

@@ -38,7 +38,7 @@ class Lime:
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share."""
 
-    traits: ClassVar = Traits(cacheable=True)
+    traits: ClassVar = Traits(cacheable=True, strict=True)
 
     def __post_init__(self) -> None:
         if self.samples > MOST_SAMPLES:
@@ -58,6 +58,13 @@ class Lime:
         if self.num_features is not None or not self.discretize:
             raise XaikitError("lime's num_features and discretize are for tables, not images")
         return ImageLime(self.samples, self.kernel_width, self.calls)
+
+    def rungs(self, case: Case) -> list[np.ndarray | None] | None:
+        """The ladder starts from LIME with its bins and all features."""
+        from xaikit.explainers.lime_ladder import rungs
+
+        is_plain = self.discretize and self.num_features is None
+        return case.remember(rungs, case, self.closeness(len(case.features))) if is_plain else None
 
     def explain(self, case: Case) -> Explanation:
         if not self.discretize:

@@ -1,11 +1,12 @@
 """SHAP (Lundberg and Lee, 2017): interventional Shapley values."""
 
 from dataclasses import dataclass
-from typing import ClassVar
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
-from xaikit.explainers.shapley.interventional import shapley_values
+from xaikit.explainers.shapley.values import base_values, shapley_values
+from xaikit.imputers.marginal import game_of
+from xaikit.plugins.registry import Registry
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,14 @@ class Shap:
     """Where values are sampled, the orders of features for each row: 100, or 400 on a compiled model."""
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share."""
+    imputer: str | None = None
+    """The name of another way to remove features, from `xaikit list`."""
 
-    traits: ClassVar = Traits(shares_noise=False, cacheable=True)
+    @property
+    def traits(self) -> Traits:
+        # A key for the cache would hold another imputer's name, but not its code.
+        usual = self.imputer is None
+        return Traits(None, shares_noise=False, cacheable=usual, strict=True, shapley=usual)
 
     def __post_init__(self) -> None:
         if self.permutations is not None and self.permutations < 1:
@@ -31,19 +38,15 @@ class Shap:
     def for_images(self) -> Explainer:
         from xaikit.explainers.neural.shap import ImageShap
 
-        return ImageShap(self.calls)
+        return ImageShap(self.calls) if self.imputer is None else self
 
     def explain(self, case: Case) -> Explanation:
-        found = shapley_values(
-            case.model,
-            case.rows,
-            case.outputs,
-            case.background,
-            seed=case.seed,
-            permutations=self.permutations,
-            jobs=case.jobs,
-            progress=case.progress,
+        if self.imputer is None:
+            game = game_of(case)
+        else:
+            game = Registry.installed().instance("imputer", self.imputer, case.modality).game(case)
+        shapley = shapley_values(game, case, self.permutations)
+        exact = shapley.method != "sampled permutations"
+        return Explanation(
+            shapley.values, base=base_values(game, case), method=shapley.method, deterministic=exact
         )
-        base = case.model(case.background).mean(axis=0)[case.outputs]
-        exact = found.method != "sampled permutations"
-        return Explanation(found.values, base=base, method=found.method, deterministic=exact)

@@ -10,8 +10,10 @@ from typing import ClassVar
 import numpy as np
 
 from xaikit.core.errors import XaikitError
+from xaikit.core.game import Game
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
-from xaikit.explainers.shapley.estimators import coalition_worth
+from xaikit.explainers.shapley.values import base_values
+from xaikit.imputers.marginal import game_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class KernelShap:
     samples: int | None = None
     """The number of coalitions for each row; by default the library's 2 × features + 2048."""
 
-    traits: ClassVar = Traits(shares_noise=False, check_rows=15, cacheable=True)
+    traits: ClassVar = Traits(shares_noise=False, check_rows=15, cacheable=True, strict=True)
 
     def __post_init__(self) -> None:
         if self.samples is not None and self.samples < 2:
@@ -38,15 +40,14 @@ class KernelShap:
     def explain(self, case: Case) -> Explanation:
         features = len(case.features)
         samples = self.samples or 2 * features + 2048
-        values = np.empty(case.rows.shape)
+        values, game = np.empty(case.rows.shape), game_of(case)
         with _library_seeded(case.seed):
             from shap import KernelExplainer
 
-            for place, (row, output) in enumerate(zip(case.rows, case.outputs, strict=True)):
+            for place, row in enumerate(case.rows):
                 # The library sees only flags for what is kept. That spares it a table of every mixed row,
                 # and it would take values within 1e-8 of each other as equal.
-                worth = partial(coalition_worth, case.model, row, case.background, output)
-                library = KernelExplainer(worth, np.zeros((1, features)))
+                library = KernelExplainer(partial(_worth, game, place), np.zeros((1, features)))
                 same = (case.background == row) | (np.isnan(case.background) & np.isnan(row))
                 varies = 1.0 * ~same.all(axis=0)
                 values[place] = library.shap_values(varies, nsamples=samples, l1_reg=False, silent=True)
@@ -54,10 +55,17 @@ class KernelShap:
         complete = 2**features - 2 <= samples
         return Explanation(
             values,
-            base=case.model(case.background).mean(axis=0)[case.outputs],
+            base=base_values(game, case),
             method="exact, from every coalition" if complete else f"{samples:,} sampled coalitions",
             deterministic=complete,
         )
+
+
+def _worth(game: Game, row: int, coalitions: np.ndarray) -> np.ndarray:
+    order = np.lexsort(coalitions.T)  # so that each differs little from the one before it
+    worth = np.empty(len(coalitions))
+    worth[order] = game(np.array([row]), coalitions[None, order] > 0)[0]
+    return worth
 
 
 @contextmanager

@@ -20,7 +20,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Scores:
-    """A score for each row and, where rows share their noise, the same under other seeds."""
+    """A score for each row and, where rows share their noise, the same under other seeds. NaN is no score."""
 
     rows: np.ndarray
     reruns: np.ndarray | None = None
@@ -43,11 +43,13 @@ class Scores:
         Scores with `bounds` get Wilson's interval at their effective sample size, which stays honest
         where nearly every row scores the same.
         """
-        mean, count = float(self.rows.mean()), len(self.rows)
+        rows = self.rows[~np.isnan(self.rows)]
+        mean, count = float(rows.mean()), len(rows)
         if count < 2:
             return Estimate(mean, *(bounds or (-np.inf, np.inf)))
-        from_rows, from_seed, seeds = self.rows.var(ddof=1) / count, 0.0, 2
-        if (runs := self.reruns) is not None and min(runs.shape) > 1:
+        from_rows, from_seed, seeds = rows.var(ddof=1) / count, 0.0, 2
+        runs = None if self.reruns is None else self.reruns[:, ~np.isnan(self.reruns).any(axis=0)]
+        if runs is not None and min(runs.shape) > 1:
             seeds, few = runs.shape
             residual = runs - runs.mean(axis=0) - runs.mean(axis=1, keepdims=True) + runs.mean()
             within = (residual**2).sum() / ((seeds - 1) * (few - 1))

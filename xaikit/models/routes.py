@@ -19,9 +19,19 @@ class Route:
 
     @classmethod
     def through(cls, coalitions: np.ndarray) -> "Route":
-        """One route for all walks, with a point for each line of flags that say which features are kept."""
-        changes = np.diff(coalitions.astype(bool), axis=0, prepend=False)
-        return cls(changes.nonzero()[1].astype(np.int32)[None, None], changes.sum(axis=1).cumsum())
+        """A point for each line of flags that say which features are kept.
+
+        `coalitions` is (points, features) for all rows alike, or (rows, points, features).
+        """
+        changes = np.diff(coalitions.astype(bool).reshape(-1, *coalitions.shape[-2:]), axis=1, prepend=False)
+        row, point, feature = changes.nonzero()
+        counts = changes.sum(axis=2)
+        stops = counts.max(axis=0).cumsum()
+        # A row that needs fewer steps than another spends the rest on a feature that does not exist.
+        toggles = np.full((len(changes), 1, stops[-1]), changes.shape[2], np.int32)
+        steps_left = counts.cumsum().reshape(counts.shape)[row, point] - np.arange(len(row))
+        toggles[row, 0, stops[point] - steps_left] = feature
+        return cls(toggles, stops)
 
     def features(self, origins: np.ndarray) -> int:
         """How many features there are at least, given those that a model's inputs come from."""

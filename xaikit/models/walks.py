@@ -1,4 +1,4 @@
-"""How features are removed: walks from a background row towards a row, one feature at a time."""
+"""A model's output on walks from a background row towards a row, one feature at a time."""
 
 import numpy as np
 
@@ -6,8 +6,7 @@ from xaikit.core.threads import slices
 from xaikit.models.black_box import BlackBox
 from xaikit.models.routes import Route
 
-PIECE_POINTS = 1 << 17
-PIECE_ROWS = 25
+SCORES_AT_ONCE = 1 << 23
 
 
 def walk(
@@ -18,9 +17,20 @@ def walk(
     A walk starts at `removed[pair]`, and its route switches features to their values in
     `kept[row, pair]` and back. An axis of length 1 in `kept` serves all pairs.
     """
-    if model.structure is not None:
-        return model.structure.walk(kept, removed, route, outputs)
     rows, (pairs, features), points = len(kept), removed.shape, len(route.stops)
+    if (structure := model.structure) is not None:
+        # For each point, a compiled form holds a score for each class, or a bit for each feature.
+        size = rows * points * max(len(model.classes), features // 64 + 1)
+        parts = [
+            structure.walk(
+                _of_pairs(kept, some),
+                removed[some],
+                Route(np.ascontiguousarray(_of_pairs(route.toggles, some)), route.stops),
+                outputs,
+            )
+            for some in slices(pairs, SCORES_AT_ONCE // size)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
     is_shared = route.toggles.shape[:2] == (1, 1)
     shared = _kept_masks(route.toggles[0], route.stops, features) if is_shared else None
     kept = np.broadcast_to(kept, (rows, pairs, features))
@@ -36,19 +46,13 @@ def walk(
     return found
 
 
-def row_pieces(model: BlackBox, rows: int, points_per_row: int) -> list[slice]:
-    """Runs of rows whose walks fit in a bounded amount of memory, and are enough to share among cores."""
-    return slices(rows, min(PIECE_POINTS // (points_per_row * max(len(model.classes) - 1, 1)), PIECE_ROWS))
-
-
-def usable_jobs(model: BlackBox, jobs: int | None) -> int | None:
-    """Only compiled forms are run in threads: a user's model may not be safe in them."""
-    return jobs if model.structure is not None else 1
+def _of_pairs(array: np.ndarray, some: slice) -> np.ndarray:
+    return array if array.shape[1] == 1 else array[:, some]
 
 
 def _kept_masks(toggles: np.ndarray, stops: np.ndarray, features: int) -> np.ndarray:
     """(features, walks, points): whether the feature holds its kept value there."""
     walks, steps = toggles.shape
-    switches = np.zeros((features, walks, len(stops)), dtype=bool)
+    switches = np.zeros((features + 1, walks, len(stops)), dtype=bool)
     switches[toggles, np.arange(walks)[:, None], stops.searchsorted(np.arange(steps), "right")] = True
-    return np.logical_xor.accumulate(switches, axis=2)
+    return np.logical_xor.accumulate(switches[:features], axis=2)

@@ -1,4 +1,6 @@
-"""Checks of the numbers that the public functions take."""
+"""Checks of the arguments that the public functions take."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,3 +15,7 @@ def check_numbers(seed: int, **counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
             raise XaikitError(f"{name} must be a whole number of at least 1, not {count!r}")
+
+
+def names_in(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,36 +1,21 @@
-"""`xaikit.compare`: checks its arguments, and hands over to the comparison."""
+"""`xaikit.compare`: checks its arguments, and hands over to the flow."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.extras import require_torch
 from xaikit.core.interface import Scale
+from xaikit.core.modality import RunConfig
 from xaikit.core.progress import Progress, silent
-from xaikit.data.images.pixels import are_images
-from xaikit.data.sources import Source, from_memory, open_dataset
+from xaikit.data.sources import open_dataset
 from xaikit.data.tables.table import Task
-from xaikit.explainers.given import Given
-from xaikit.modalities.table.sampling import sampled_split
-from xaikit.modalities.table.subject import subject_of
-from xaikit.models.request import OutputRequest
-from xaikit.pipeline.arguments import check_numbers
+from xaikit.pipeline.arguments import check_numbers, names_in
 from xaikit.pipeline.cache import remembering
-from xaikit.pipeline.lineup import (
-    DEFAULT_EXPLAINERS,
-    IMAGE_EXPLAINERS,
-    OWN_IMAGE_EXPLAINERS,
-    Requests,
-    line_up,
-)
-from xaikit.pipeline.setting import Setting
-from xaikit.pipeline.tables import compare_on_table
+from xaikit.pipeline.flow import evaluate
+from xaikit.pipeline.resolve import Plan, Requests, explainers_for, modality_for
 from xaikit.plugins.registry import Registry
-from xaikit.result import Result
-
-DEFAULT_ROWS = 100
+from xaikit.results.result import Result
 
 
 def compare(
@@ -49,8 +34,9 @@ def compare(
     explained_class: Any = None,
     explained_target: int | str | None = None,
     explainers: Requests | None = None,
+    checks: str | Sequence[str] = (),
     rows: int | None = None,
-    background: int = 100,
+    background: int | None = None,
     regions: int | None = None,
     knowledge: str | Path | None = None,
     data_dir: str | Path | None = None,
@@ -59,41 +45,72 @@ def compare(
     cache: str | Path | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Explain the same held-out rows with each explainer, and find how and why they disagree.
+    """Explain the same rows with several explainers, score each answer, and find why they differ.
 
-    `model` is a fitted model, a function, a model file, or the name of a stock model to train. The
-    data is `X` and `y`, or `dataset`: a name from `xaikit list`, or a file with its `target` column.
-    With `header=False` the file's first row is data, and its columns are named x0, x1, x2, ...
-    `decimal` is its decimal mark, for numbers such as 1,234 that have two readings.
-    Without labels, a fitted model's predictions stand in for them. The columns in `drop` are left out,
-    and for a stock model so are identifiers that are not in `keep`. Up to `rows` held-out rows are
-    explained, against `background` training rows. `output`, `explained_class` and `explained_target` are
-    as for `explain`.
-    On an image data set, `model` is a TENet, its checkpoint or a backbone's name. With a torch model,
-    `X` may be images, as for `explain`. An image's features are its `regions`. Finished pieces of the work
-    are kept in the folder `cache`, if one is given.
+    Parameters
+    ----------
+    model
+        A fitted model, a function, a model file, or the name of a stock model to train (by default
+        "random-forest"). On an image data set: a TENet, its checkpoint, or a backbone's name.
+    X, y
+        The data and its labels. Without `y`, a fitted model's predictions stand in for them. With a torch
+        model, `X` may be images.
+    dataset, target, task
+        In place of `X` and `y`: a name from `xaikit list`, or a file and its column to predict. The task,
+        "classification" or "regression", is guessed from the target unless it is given.
+    header, decimal
+        With `header=False` the file's first row is data, and its columns are named x0, x1, x2 and so on.
+        `decimal` is its decimal mark, for numbers such as 1,234 that have two readings.
+    drop, keep
+        Columns to leave out, and columns to keep although they look like identifiers.
+    output, explained_class, explained_target
+        What is explained, as for `xaikit.explain`.
+    explainers
+        Names with any options, explainer objects, or attributions from elsewhere; as a list, or as a
+        mapping from labels. For a table, by default "lime", "shap" and "ge".
+    checks
+        Names of checks to run besides the default ones.
+    rows
+        The number of held-out rows to explain: by default 100, or 8 photographs.
+    background
+        The number of training rows that stand for "this feature is unknown": by default 100.
+    regions
+        For images, the number of superpixels.
+    knowledge
+        A file of what is already known, for the white-box search.
+    data_dir
+        Where a data set's files are.
+    seed
+        One seed gives one result, on any number of cores.
+    jobs
+        The number of cores to use; by default all.
+    cache
+        A folder in which to keep finished pieces of the work.
+    progress
+        Is called with the name of the current stage, and the share of it that is done.
 
-        result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
-        result.save("out/")
+    Returns
+    -------
+    Result
+        Print it for the findings in words, or `save` it as a report.
+
+    Example
+    -------
+    >>> result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
+    >>> result.save("out/")
     """
     check_numbers(seed, rows=rows, background=background, regions=regions, jobs=jobs)
     if (dataset is None) == (X is None):
         raise XaikitError("give either X and y, or dataset")
-    request = OutputRequest(output, explained_class, explained_target)
-    registry = Registry.installed()
-    options = {"ge": {"knowledge": knowledge}}
-    lineup = line_up(DEFAULT_EXPLAINERS if explainers is None else explainers, registry, options)
-    drop, keep = ([names] if isinstance(names, str) else list(names) for names in (drop, keep))
-    source: Any
-    if dataset is None and are_images(X):
-        source = X
-    elif dataset is None:
-        request, y = request.with_labels(y)
-        source = from_memory(X, y, target=target, task=task)
-    else:
+    registry, options = Registry.installed(), {"knowledge": knowledge}
+    drop, keep = names_in(drop), names_in(keep)
+    # Before the data is read, so that a slip in a name is noticed at once.
+    chosen = None if explainers is None else explainers_for(explainers, registry, options)
+    failures: dict[str, str] = {}
+    if dataset is not None:
         progress("reading the data", 0.0)
         folder = None if data_dir is None else Path(data_dir)
-        source = open_dataset(
+        X = open_dataset(
             dataset,
             registry,
             target=target,
@@ -103,44 +120,24 @@ def compare(
             header=header,
             decimal=decimal,
         )
-    if not isinstance(source, Source):
-        request.check_for_images()
-        require_torch("work on images")
-        from xaikit.modalities.image.case import ImageSetting
-        from xaikit.modalities.image.flow import compare_on_images
-
-        if explainers is None:
-            lineup = line_up(OWN_IMAGE_EXPLAINERS if dataset is None else IMAGE_EXPLAINERS, registry, options)
-        with remembering(cache) as remember:
-            on_images = ImageSetting(explained_class, regions, seed, jobs, progress, remember)
-            found = compare_on_images(model, source, y, rows, on_images, lineup, registry)
-        return _result(found, registry, seed)
-    rows = rows or DEFAULT_ROWS
-    subject = subject_of(
-        model, source, registry, request, given=X, drop=drop, keep=keep, seed=seed, jobs=jobs
-    )
-    table, training, held_out = sampled_split(subject.table, seed)
-    setting = Setting(
-        training,
-        held_out,
-        subject.make_model,
-        subject.is_stock,
-        rows,
-        background,
-        seed,
-        jobs,
-        progress,
-        explained_class,
-        check=subject.check,
-    )
-    for label, explainer in lineup.items():
-        if isinstance(explainer, Given):
-            lineup[label] = explainer.for_rows(source.frame.index, setting.held_out.X.index[:rows])
+    modality = modality_for(X, registry, failures)
+    chosen = chosen or explainers_for(modality.default_explainers(X), registry, options)
+    plan = Plan.of(chosen, registry, checks, failures)
     with remembering(cache) as remember:
-        found = compare_on_table(table, replace(setting, remember=remember), lineup, registry)
-    return _result(found, registry, seed)
-
-
-def _result(found: dict[str, Any], registry: Registry, seed: int) -> Result:
-    found["failures"] |= {f"plugin {name}": why for name, why in registry.failures.items()}
-    return Result.of(found, seed=seed)
+        config = RunConfig(
+            target=target,
+            task=task,
+            drop=drop,
+            keep=keep,
+            output=output,
+            explained_class=explained_class,
+            explained_target=explained_target,
+            rows=rows,
+            background=background,
+            regions=regions,
+            seed=seed,
+            jobs=jobs,
+            progress=progress,
+            remember=remember,
+        )
+        return Result.of(evaluate(modality.prepare(model, X, y, config), plan))

@@ -1,17 +1,12 @@
 """`xaikit.explain`: one explainer on the rows that the user picks."""
 
-from dataclasses import replace
 from typing import Any
 
-from xaikit.core.extras import require_torch
 from xaikit.core.interface import Explanation, Scale
+from xaikit.core.modality import RunConfig
 from xaikit.core.progress import Progress, silent
-from xaikit.data.images.pixels import are_images
-from xaikit.modalities.table.case import table_case
-from xaikit.models.request import OutputRequest
 from xaikit.pipeline.arguments import check_numbers
-from xaikit.pipeline.lineup import line_up
-from xaikit.pipeline.trials import run
+from xaikit.pipeline.resolve import explainers_for, modality_for
 from xaikit.plugins.registry import Registry
 
 
@@ -29,31 +24,56 @@ def explain(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Explanation:
-    """Explain a model's output for each row.
+    """Explain a model's output for each row, with one explainer.
 
-    For a classifier, `output` is "probability", "log-odds" or "value", the model's own raw score.
-    `explained_class` is a label, or "predicted" for each row's own class. By default it is the second
-    class of two, and the predicted class of more. `explained_target` picks one of a model's several
-    targets, by position.
+    Parameters
+    ----------
+    model
+        A fitted model, a function, or a model file.
+    rows
+        A DataFrame or an array. With a torch model they may be images: a batch as the model takes it,
+        or files.
+    explainer
+        A name from `xaikit list`, with any options as in "lime:samples=20000", or an explainer object.
+    background
+        The rows that stand for "this feature is unknown". All are used, so SHAP's time grows with them;
+        100 are usually enough. A hidden region of an image takes their median colour.
+    regions
+        For images, the number of superpixels.
+    output
+        For a classifier: "probability", "log-odds", or "value", which is the model's own raw score.
+    explained_class
+        A label, or "predicted" for each row's own class. By default it is the second class of two, and
+        the predicted class of more.
+    explained_target
+        For a model of several targets, the position of the one to explain.
+    seed
+        One seed gives one answer.
+    jobs
+        The number of cores to use; by default all.
+    progress
+        Is called with the name of the current stage, and the share of it that is done.
 
-    Every row of `background` is used, so SHAP's time grows with it. `ge` learns its white box from
-    the model's predictions on the background.
+    Returns
+    -------
+    Explanation
+        A value for each row and feature, with their unit, class and scale.
 
-    With a torch model, `rows` may be images: a batch as the model takes it, or files for a TENet or a
-    timm model. Their features are `regions` superpixels, hidden behind the background's median colour.
-
-        xaikit.explain(model, X_test[:5], explainer="lime", background=X_train).values
+    Example
+    -------
+    >>> xaikit.explain(model, X_test[:5], explainer="lime", background=X_train[:100]).to_frame()
     """
     check_numbers(seed, regions=regions, jobs=jobs)
-    request = OutputRequest(output, explained_class, explained_target)
-    (chosen,) = line_up([explainer], Registry.installed()).values()
-    if are_images(rows):
-        request.check_for_images()
-        require_torch("work on images")
-        from xaikit.modalities.image.case import ImageSetting
-        from xaikit.modalities.image.flow import explain_images
-
-        setting = ImageSetting(explained_class, regions, seed, jobs, progress)
-        return explain_images(model, rows, background, chosen, setting)
-    case, frame = table_case(model, rows, background, request, seed=seed, jobs=jobs, progress=progress)
-    return replace(run(chosen, case).about(case), rows=frame)
+    registry = Registry.installed()
+    (chosen,) = explainers_for([explainer], registry).values()
+    config = RunConfig(
+        output=output,
+        explained_class=explained_class,
+        explained_target=explained_target,
+        background=background,
+        regions=regions,
+        seed=seed,
+        jobs=jobs,
+        progress=progress,
+    )
+    return modality_for(rows, registry, {}).explain(model, rows, chosen, config)

@@ -58,3 +58,86 @@ def xaikit_metrics() -> list[Entry]:
         "pairwise_rank_agreement": "the share of feature pairs that both put in the same order",
     }
     return [Entry(name, text, f"xaikit.metrics.agreement:{name}") for name, text in summaries.items()]
+
+
+@hookimpl
+def xaikit_checks() -> list[Entry]:
+    def check(name: str, target: str, meaning: str) -> Entry:
+        return Entry(name, meaning, f"xaikit.evaluation.checks.{target}")
+
+    return [
+        check(
+            "faithfulness",
+            "faithfulness:Faithfulness",
+            "The mean of insertion and deletion, in the output's unit. 0 is a random order.",
+        ),
+        check(
+            "insertion",
+            "faithfulness:insertion",
+            "How much faster than a random order its top features build the output up.",
+        ),
+        check(
+            "deletion",
+            "faithfulness:deletion",
+            "How much faster than a random order removing its top features tears it down.",
+        ),
+        check(
+            "direction",
+            "faithfulness:Direction",
+            "The share of single-feature effects, by size, whose sign it has right. Chance is 0.5.",
+        ),
+        check(
+            "seed_stability",
+            "stability:SeedStability",
+            "1 if another seed gives the same values, 0 if unrelated ones.",
+        ),
+        check(
+            "unread",
+            "white_box:Unread",
+            "Its weight on inputs that the white box never reads. The black box may really use them.",
+        ),
+        check(
+            "nearby_stability",
+            "stability:NearbyStability",
+            "1 if rows that are moved by 5% of a standard deviation get the same values.",
+        ),
+        check(
+            "control_error",
+            "white_box:ControlError",
+            "Explaining the white box itself, its distance from the Shapley values. This favours SHAP.",
+        ),
+        check(
+            "control_unread",
+            "white_box:ControlUnread",
+            "Explaining the white box itself, its weight on inputs that cannot matter.",
+        ),
+        check(
+            "randomisation",
+            "images:Randomisation",
+            "How far its answer changes when the weights are scrambled. Near 0, it ignores the model.",
+        ),
+        check(
+            "pointing_game",
+            "images:pointing_game",
+            "How often its highest point lies on the explained object. Beat the centre's score.",
+        ),
+        check(
+            "mass_inside", "images:mass_inside", "The share of its positive values inside the object's mask."
+        ),
+    ]
+
+
+@hookimpl
+def xaikit_imputers() -> list[Entry]:
+    return [
+        Entry("marginal", "values from background rows (tables)", "xaikit.imputers.marginal:Marginal"),
+        Entry("fill", "the background's median colour (images)", "xaikit.imputers.fill:Fill"),
+    ]
+
+
+@hookimpl
+def xaikit_modalities() -> list[Entry]:
+    return [
+        Entry("table", "rows of numbers, categories and dates", "xaikit.modalities.table.modality:Tables"),
+        Entry("image", "pictures, whose features are regions", "xaikit.modalities.image.modality:Images"),
+    ]

@@ -47,3 +47,18 @@ class Hooks:
     def xaikit_metrics(self) -> Iterable[Entry]:
         """Each target is an `AgreementMetric`."""
         return ()
+
+    @hookspec
+    def xaikit_checks(self) -> Iterable[Entry]:
+        """Each target is a `Check`, or its class. The entry's summary says what the score means."""
+        return ()
+
+    @hookspec
+    def xaikit_imputers(self) -> Iterable[Entry]:
+        """Each target is an `Imputer`, or its class."""
+        return ()
+
+    @hookspec
+    def xaikit_modalities(self) -> Iterable[Entry]:
+        """Each target is a `Modality`, or its class."""
+        return ()

@@ -1,4 +1,4 @@
-"""Finds explainers, data sets, models and metrics by name."""
+"""Finds what the plugins offer, by kind and name."""
 
 import sys
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import pluggy
 
@@ -15,8 +15,12 @@ from xaikit.core.errors import XaikitError, describe, unknown_name
 from xaikit.plugins import builtin
 from xaikit.plugins.hookspecs import Entry, Hooks
 
-Kind = Literal["explainer", "dataset", "model", "metric"]
-KINDS: tuple[Kind, ...] = ("explainer", "dataset", "model", "metric")
+Kind = Literal["explainer", "dataset", "model", "metric", "check", "imputer", "modality"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+def plural(kind: Kind) -> str:
+    return "modalities" if kind == "modality" else f"{kind}s"
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,18 @@ class Registry:
         except Exception as error:
             raise XaikitError(f"the {kind} {name!r} failed to load: {describe(error)}") from error
 
+    def instance(self, kind: Kind, name: str, modality: str | None = None) -> Any:
+        """A check, an imputer or a modality. If `modality` is given, it must take that kind of input."""
+        target = self.load(kind, name)
+        instance = target() if isinstance(target, type) else target
+        if modality is not None and not takes(instance, modality):
+            raise XaikitError(f"the {kind} {name!r} does not take {modality}s")
+        return instance
+
+
+def takes(instance: Any, modality: str) -> bool:
+    return modality in (getattr(instance, "inputs", None) or [modality])
+
 
 def _loaders() -> dict[str, Callable[[], Any]]:
     """Each plugin under its entry point's name, with its package's where two have taken the same one."""
@@ -95,7 +111,7 @@ def _entries(plugin: Any) -> list[tuple[Kind, Entry]]:
     manager.add_hookspecs(Hooks)
     manager.register(plugin)
     manager.check_pending()
-    hooks = {kind: getattr(manager.hook, f"xaikit_{kind}s") for kind in KINDS}
+    hooks = {kind: getattr(manager.hook, f"xaikit_{plural(kind)}") for kind in KINDS}
     return [(kind, _checked(entry)) for kind, hook in hooks.items() for found in hook() for entry in found]
 
 

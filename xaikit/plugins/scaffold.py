@@ -1,13 +1,25 @@
-"""Writes a new plugin: an installable package with one explainer and a test."""
+"""Writes a new plugin: an installable package that offers one thing, with a test."""
 
 import re
+from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.files import write_texts
-from xaikit.plugins.registry import Registry
+from xaikit.plugins.registry import Kind, Registry, plural
 
+# For each kind: the template's class, its summary, and a command that shows it at work.
+EXAMPLES: dict[Kind, tuple[str, str, str]] = {
+    "explainer": (
+        "Occlusion",
+        "the output's fall without each feature",
+        "xaikit compare --dataset iris --explainers $name,shap",
+    ),
+    "check": ("TopShare", "The share of the weight on one feature.", "xaikit compare --dataset iris"),
+    "imputer": ("Lowest", "each feature's lowest value", "xaikit compare --dataset iris"),
+    "modality": ("Signals", "signals, whose features are windows of time", "xaikit list"),
+}
 _FILES = {
     "pyproject.toml": """\
 [build-system]
@@ -17,7 +29,7 @@ build-backend = "hatchling.build"
 [project]
 name = "xaikit-$name"
 version = "0.1.0"
-description = "An explainer for xaikit."
+description = "A plugin for xaikit."
 requires-python = ">=3.11"
 dependencies = ["xaikit"]
 
@@ -30,12 +42,12 @@ $name = "$package"
     "README.md": """\
 # xaikit-$name
 
-An explainer for xaikit, in `$package/explainer.py`.
+A plugin for xaikit. Its $kind is in `$package/$kind.py`.
 
 ```sh
 pip install -e ".[test]"
 pytest
-xaikit compare --dataset iris --explainers $name,shap
+$trial
 ```
 """,
     "$package/__init__.py": '''\
@@ -45,25 +57,9 @@ from xaikit import Entry, hookimpl
 
 
 @hookimpl
-def xaikit_explainers():
-    return [Entry("$name", "the output's fall without each feature", "$package.explainer:Occlusion")]
+def xaikit_$kinds():
+    return [Entry("$name", "$summary", "$package.$kind:$target")]
 ''',
-    "$package/explainer.py": """\
-import numpy as np
-
-from xaikit import Case, Explanation
-
-
-class Occlusion:
-    def explain(self, case: Case) -> Explanation:
-        values = np.empty(case.rows.shape)
-        for i, (row, output) in enumerate(zip(case.rows, case.outputs, strict=True)):
-            whole = case.model(row[None])[0, output]
-            for j in range(len(row)):
-                without = np.where(np.arange(len(row)) == j, case.background, row)
-                values[i, j] = whole - case.model(without)[:, output].mean()
-        return Explanation(values, unit="contribution", deterministic=True)
-""",
     "tests/test_$package.py": """\
 from xaikit.testing import check_plugin
 
@@ -74,22 +70,27 @@ def test_the_plugin_keeps_xaikits_contract():
 }
 
 
-def write_plugin(name: str, folder: Path) -> str:
-    """Write the plugin into `folder`, and give its explainer's name."""
+def write_plugin(name: str, folder: Path, kind: Kind = "explainer") -> tuple[str, str]:
+    """Write the plugin into `folder`. Give the name of what it offers, and a command to try it with."""
     if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name, re.IGNORECASE | re.ASCII):
         raise XaikitError(
             f"{name!r} cannot name a plugin; use letters, digits and hyphens, as in my-explainer"
         )
     name = name.lower().replace("_", "-").removeprefix("xaikit-")
-    if name in Registry.installed().names("explainer"):
-        raise XaikitError(f"there is already an explainer named {name!r}")
+    if name in Registry.installed().names(kind):
+        raise XaikitError(f"there is already {'an' if kind[0] in 'ei' else 'a'} {kind} named {name!r}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise XaikitError(f"{folder} already exists; choose another name, or a folder with --out")
     fields = {"name": name, "package": f"xaikit_{name.replace('-', '_')}"}
+    target, summary, trial = EXAMPLES[kind]
+    trial = Template(trial).substitute(fields)
+    fields |= {"kind": kind, "kinds": plural(kind), "target": target, "summary": summary, "trial": trial}
+    source = files("xaikit.plugins").joinpath("templates", f"{kind}.txt").read_text(encoding="utf-8")
+    texts = (_FILES | {"$package/$kind.py": source}).items()
     write_texts(
         {
             folder / Template(path).substitute(fields): Template(text).substitute(fields)
-            for path, text in _FILES.items()
+            for path, text in texts
         }
     )
-    return name
+    return name, trial

@@ -31,7 +31,7 @@ def explorer(data: Data) -> Data:
         explained = (
             "prediction"
             if rows["explained_class"] is None
-            else f"probability of {target} = {rows['explained_class'][i]}"
+            else f"{data['black_box']['scale']} of {target} = {rows['explained_class'][i]}"
         )
         return {
             "id": str(rows["ids"][i]),

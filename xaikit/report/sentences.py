@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from xaikit.core.errors import listed
-from xaikit.report.glossary import CHECKS, STEPS
+from xaikit.report.glossary import STEPS
 
 Data = dict[str, Any]
 
@@ -106,8 +106,9 @@ def _trust(data: Data) -> str:
     if verdict is None:
         return ""
     leads = [win for win in verdict["wins"] if win["winner"] in verdict["leaders"]]
+    titles = {name: check["title"].lower() for name, check in data["check_definitions"].items()}
     evidence = "; ".join(
-        f"{win['winner']} leads {win['loser']} on {CHECKS[win['check']].title.lower()} by "
+        f"{win['winner']} leads {win['loser']} on {titles[win['check']]} by "
         f"{number(win['lead']['mean'])} ({interval(win['lead'])})"
         for win in leads[:3]
     )

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 
 from xaikit.core.errors import listed
 from xaikit.report import charts
-from xaikit.report.glossary import CHECKS
 from xaikit.report.sentences import Data
 from xaikit.report.templating import render_template
 from xaikit.report.terminal import plain_console, titled_table
@@ -23,7 +22,9 @@ _UNDECIDED = {
 
 def render(data: Data) -> str:
     helpers = (finding, setup, failures, leader, span, ranking_chart)
-    return render_template("study.html", data=data, checks=CHECKS, **{f.__name__: f for f in helpers})
+    return render_template(
+        "study.html", data=data, checks=data.get("check_definitions", {}), **{f.__name__: f for f in helpers}
+    )
 
 
 def print_study(data: Data) -> None:

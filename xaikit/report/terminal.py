@@ -9,7 +9,7 @@ from rich.padding import Padding
 from rich.table import Table
 
 from xaikit.report import sentences
-from xaikit.report.glossary import CHECKS, STEPS
+from xaikit.report.glossary import STEPS
 from xaikit.report.sentences import Data, interval, number
 
 MOST_IN_FULL = 4
@@ -108,7 +108,9 @@ def _checks(data: Data) -> Table:
     names = list(dict.fromkeys(name for _, name in found))
     table = titled_table("Each explainer on its own", "", *names)
     for check in dict.fromkeys(check for check, _ in found):
-        table.add_row(CHECKS[check].title, *(found.get((check, name), "–") for name in names))
+        table.add_row(
+            data["check_definitions"][check]["title"], *(found.get((check, name), "–") for name in names)
+        )
     return table
 
 

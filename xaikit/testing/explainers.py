@@ -10,10 +10,10 @@ from scipy.special import softmax
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation
+from xaikit.core.runs import first_rows, run_explainer
 from xaikit.data.tables.schema import Schema
 from xaikit.data.tables.table import Table, Task
 from xaikit.models.black_box import BlackBox
-from xaikit.pipeline.trials import first_rows, run
 
 ROWS = 12
 WEIGHTS = np.array([1.0, 0.0, -4.0, 2.0])
@@ -24,8 +24,8 @@ def usual_case() -> Case:
 
 
 def gives_a_finite_value_for_each_row_and_feature(explainer: Explainer) -> None:
-    run(explainer, usual_case())
-    run(explainer, first_rows(_line(), 1))
+    run_explainer(explainer, usual_case())
+    run_explainer(explainer, first_rows(_line(), 1))
 
 
 def takes_categories_flags_gaps_and_constants(explainer: Explainer) -> None:
@@ -42,15 +42,15 @@ def takes_categories_flags_gaps_and_constants(explainer: Explainer) -> None:
         "flag": rng.integers(0, 2, 200),
         "one": 1.0,
     }
-    run(explainer, _case(pd.DataFrame(columns), model))
+    run_explainer(explainer, _case(pd.DataFrame(columns), model))
 
 
 def gives_one_answer_for_one_seed(explainer: Explainer, make: Callable[[], Case] = usual_case) -> None:
     case = make()
-    first = run(explainer, case)
-    if not _equal(first, run(explainer, case)):
+    first = run_explainer(explainer, case)
+    if not _equal(first, run_explainer(explainer, case)):
         raise XaikitError("two runs differ; draw random numbers from case.seed")
-    if first.deterministic and not _equal(first, run(explainer, replace(case, seed=1))):
+    if first.deterministic and not _equal(first, run_explainer(explainer, replace(case, seed=1))):
         raise XaikitError("it calls itself deterministic, but another seed gives other values")
 
 
@@ -70,7 +70,7 @@ def leaves_its_inputs_untouched(explainer: Explainer, make: Callable[[], Case] =
 def knows_the_answer_for_a_linear_model(explainer: Explainer) -> None:
     """The bounds pass any sound method, and catch mixed-up columns, rows and signs."""
     case = _line()
-    found = run(explainer, case)
+    found = run_explainer(explainer, case)
     size = np.abs(found.values).mean(axis=0)
     if size.argmax() != 2 or size[1] > size[2] / 5:
         raise XaikitError(f"for the weights {WEIGHTS.tolist()}, its mean sizes are {size.round(2).tolist()}")
@@ -84,7 +84,9 @@ def knows_the_answer_for_a_linear_model(explainer: Explainer) -> None:
 
 def explains_the_class_that_it_is_asked_for(explainer: Explainer) -> None:
     case = _case(_numbers(), lambda rows: softmax(np.outer(rows @ WEIGHTS / 4, [-1, 1]), axis=1), (0, 1))
-    first, second = (run(explainer, replace(case, outputs=np.full(ROWS, output))) for output in (0, 1))
+    first, second = (
+        run_explainer(explainer, replace(case, outputs=np.full(ROWS, output))) for output in (0, 1)
+    )
     if first.unit != "importance" and (first.values * second.values).sum() >= 0:
         raise XaikitError("two opposite classes get the same signs; see Case.outputs")
 

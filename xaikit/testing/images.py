@@ -8,9 +8,9 @@ from torch import nn
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer
-from xaikit.core.progress import silent
-from xaikit.modalities.image.case import ImageSetting
-from xaikit.pipeline.trials import first_rows, run
+from xaikit.core.modality import RunConfig
+from xaikit.core.runs import first_rows, run_explainer
+from xaikit.modalities.image.case import image_case
 from xaikit.testing import explainers
 
 SHAPE, SIDE, REGIONS = (24, 32), 8, 6
@@ -25,12 +25,12 @@ def usual_case() -> Case:
     colours = nn.utils.skip_init(nn.Conv2d, 3, 2, 1)
     colours.load_state_dict({"weight": 30 * torch.eye(2, 3)[:, :, None, None], "bias": torch.full([2], -15)})
     model = nn.Sequential(colours, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Sigmoid())
-    return ImageSetting(None, REGIONS, 0, 1, silent).case(model, images, images)
+    return image_case(model, images, images, RunConfig(regions=REGIONS, jobs=1))
 
 
 def gives_a_finite_value_for_each_image_and_region(explainer: Explainer) -> None:
     for case in (usual_case(), first_rows(usual_case(), 1)):
-        maps, expected = run(explainer, case).maps, (len(case.rows), *SHAPE)
+        maps, expected = run_explainer(explainer, case).maps, (len(case.rows), *SHAPE)
         if maps is not None and (np.shape(maps) != expected or not np.isfinite(maps).all()):
             raise XaikitError(f"its maps must be finite, of shape (images, height, width) = {expected}")
 
@@ -48,7 +48,7 @@ def finds_the_square_of_the_class_that_it_is_asked_for(explainer: Explainer) -> 
     case, squares = usual_case(), _squares()
     assert case.regions is not None
     for output in (0, 1):
-        found = run(explainer, replace(case, outputs=np.full(len(case.rows), output)))
+        found = run_explainer(explainer, replace(case, outputs=np.full(len(case.rows), output)))
         wanted = squares[:, 0] | squares[:, 1] if found.unit == "importance" else squares[:, output]
         for values, regions, square in zip(found.values, case.regions, wanted, strict=True):
             if square[regions == values.argmax()].mean() < 0.5:

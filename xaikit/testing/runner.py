@@ -9,7 +9,7 @@ from typing import Any
 from xaikit.core.errors import XaikitError, describe, unknown_name
 from xaikit.core.extras import require_torch
 from xaikit.core.interface import Explainer, traits_of
-from xaikit.pipeline.lineup import line_up
+from xaikit.pipeline.resolve import explainers_for
 from xaikit.plugins.registry import KINDS, Kind, Registry
 from xaikit.testing import explainers, others
 
@@ -17,6 +17,9 @@ _CHECKS: dict[Kind, tuple[Callable[[Any], None], ...]] = {
     "dataset": (others.gives_one_table,),
     "model": (others.learns_both_tasks,),
     "metric": (others.prefers_equal_explanations,),
+    "check": (others.scores_each_row_within_its_bounds, others.tells_explanations_apart),
+    "imputer": (others.gives_the_output_when_nothing_is_removed, others.removes_features_repeatably),
+    "modality": (others.leaves_tables_alone, others.explains_its_own_example),
 }
 
 
@@ -77,8 +80,10 @@ def _same(a: str, b: str) -> bool:
 
 
 def _load(registry: Registry, kind: Kind, name: str, options: str) -> Any:
+    if kind in ("check", "imputer", "modality"):
+        return registry.instance(kind, name)
     target = registry.load(kind, name)
-    return next(iter(line_up([name + options], registry).values())) if kind == "explainer" else target
+    return next(iter(explainers_for([name + options], registry).values())) if kind == "explainer" else target
 
 
 def _outcomes(kind: Kind, name: str, load: Callable[[], Any]) -> Iterator[Outcome]:
@@ -92,7 +97,7 @@ def _outcomes(kind: Kind, name: str, load: Callable[[], Any]) -> Iterator[Outcom
     if kind != "explainer":
         yield from _checked(subject, target, _CHECKS[kind])
         return
-    inputs = traits_of(target).inputs
+    inputs = traits_of(target).inputs or ("table", "image")
     if "table" in inputs:
         yield from _on_its_input(subject, "tables", target, explainers)
     if "image" in inputs or hasattr(target, "for_images"):

@@ -1,7 +1,7 @@
 """Model-driven explanation on images: rules that tell a class from TENet's words."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ EFFORT = 0.25
 ABSENT, PRESENT = "no", "yes"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Rules(Explanation):
     by_class: Mapping[int, WhiteBox] = field(default_factory=dict)
     """The white box of each explained output; `white_box` is the one explained most often."""
@@ -34,7 +34,7 @@ class ImageEvolution:
     time: float | None = None
     calls: int | None = None
     training: Table | None = None
-    """A column for each word's probability, and as `y` a flag for each class. The harness fills it in.
+    """A column for each word's probability, and as `y` a flag for each class. See `learning_from`.
 
     It is no part of the case, so that the other explainers' work is the same with `ge` and without.
     """
@@ -42,8 +42,16 @@ class ImageEvolution:
     @property
     def traits(self) -> Traits:
         return Traits(
-            ("image",), shares_noise=False, model_agnostic=False, check_rows=3, cacheable=self.time is None
+            ("image",),
+            shares_noise=False,
+            model_agnostic=False,
+            check_rows=3,
+            cacheable=self.time is None,
+            strict=True,
         )
+
+    def learning_from(self, words: Table) -> "ImageEvolution":
+        return replace(self, training=words)
 
     def explain(self, case: Case) -> Explanation:
         model = case.model

@@ -26,7 +26,9 @@ class GradCam:
     layer: str | None = None
     """A name from `model.named_modules()`. By default, the last grid of cells that the output depends on."""
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, cacheable=True)
+    traits: ClassVar = Traits(
+        ("image",), shares_noise=False, model_agnostic=False, cacheable=True, strict=True
+    )
     finds_the_class: ClassVar = True
 
     def explain(self, case: Case) -> Explanation:

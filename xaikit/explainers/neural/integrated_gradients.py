@@ -27,7 +27,9 @@ class IntegratedGradients:
 
     steps: int = 50
 
-    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True)
+    traits: ClassVar = Traits(
+        ("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True, strict=True
+    )
 
     def __post_init__(self) -> None:
         if self.steps < 2:

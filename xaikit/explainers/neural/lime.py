@@ -1,15 +1,17 @@
 """LIME on an image's regions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.runs import run_explainer
 from xaikit.explainers.ridge import weighted_ridge
 from xaikit.models.image.surrogate import describe_calls, stand_in
 
 KERNEL_WIDTH = 0.25
+UNLIMITED_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,12 @@ class ImageLime:
     kernel_width: float | None = None
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True, strict=True)
+
+    def rungs(self, case: Case) -> list[np.ndarray | None]:
+        """A region is either shown or hidden behind one colour, so units, bins and background add nothing."""
+        unlimited = run_explainer(replace(self, samples=UNLIMITED_SAMPLES), case).values
+        return [unlimited, unlimited, None, None]
 
     def explain(self, case: Case) -> Explanation:
         count = len(case.features)

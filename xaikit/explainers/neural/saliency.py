@@ -24,7 +24,9 @@ class Saliency:
     gradient × (value − the background's mean). On an image a map holds its size, summed over channels.
     """
 
-    traits: ClassVar = Traits(("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True)
+    traits: ClassVar = Traits(
+        ("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True, strict=True
+    )
     finds_the_class: ClassVar = True
 
     def explain(self, case: Case) -> Explanation:

@@ -8,6 +8,7 @@ import numpy as np
 
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
 from xaikit.explainers.shapley.estimators import enumerated, permuted
+from xaikit.imputers.fill import ImageGame
 from xaikit.models.image.image_model import RegionGame, as_table
 from xaikit.models.image.surrogate import call_count, describe_calls, stand_in
 
@@ -21,7 +22,9 @@ class ImageShap:
 
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True)
+    traits: ClassVar = Traits(
+        ("image",), shares_noise=False, check_rows=3, cacheable=True, strict=True, shapley=True
+    )
 
     def explain(self, case: Case) -> Explanation:
         count = len(case.features)
@@ -36,7 +39,7 @@ class ByRegions:
 
     explainer: Explainer
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1, cacheable=True)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1, cacheable=True, strict=True)
 
     def explain(self, case: Case) -> Explanation:
         found = []
@@ -54,9 +57,11 @@ def shares_of(
     values, base = np.empty((len(case.rows), len(case.features))), np.empty(len(case.rows))
     exact = len(case.features) <= MOST_ENUMERATED
     for row in range(len(values)):
-        table = as_table(case, function_for(row), copies=1 if exact else PERMUTATIONS)
-        game = table.model, table.rows[:, None], table.background, table.outputs
-        values[row] = enumerated(*game) if exact else permuted(*game, np.random.default_rng([case.seed, row]))
-        base[row] = table.model(table.background[:1])[0, 0]
+        function, only, count = function_for(row), np.array([row]), len(case.features)
+        game, rng = ImageGame({row: function}.__getitem__), np.random.default_rng([case.seed, row])
+        values[row] = (
+            enumerated(game, only, count) if exact else permuted(game, only, count, PERMUTATIONS, rng)
+        )
+        base[row] = function(np.zeros((1, count), dtype=bool))[0]
         case.progress("images", (row + 1) / len(values))
     return values, base

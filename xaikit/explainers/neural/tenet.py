@@ -17,7 +17,7 @@ from xaikit.tenet.network import TENet
 from xaikit.tenet.scores import TOP_WORDS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Words(Explanation):
     word_maps: np.ndarray = field(default_factory=lambda: np.empty(0))
     """(images, words, rows, columns): for each of `words`, a map from 0 to 1 on the backbone's grid."""
@@ -31,7 +31,9 @@ class TenetWords:
     image and not one class, so they are the same whichever class is explained.
     """
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, model_agnostic=False, cacheable=True)
+    traits: ClassVar = Traits(
+        ("image",), shares_noise=False, model_agnostic=False, cacheable=True, strict=True
+    )
     finds_the_class: ClassVar = True
     """It needs none."""
 

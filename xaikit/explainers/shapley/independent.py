@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.core.threads import in_threads
+from xaikit.core.interface import Case
 from xaikit.explainers.shapley import trees
-from xaikit.explainers.shapley.estimators import enumerated, one_at_a_time, permuted
+from xaikit.explainers.shapley.estimators import enumerated, permuted
+from xaikit.imputers.marginal import MarginalGame, game_of, lone_changes
+from xaikit.imputers.walks import in_pieces
 from xaikit.models.black_box import BlackBox
-from xaikit.models.walks import row_pieces, usable_jobs
 
 MOST_ENUMERATED = 5
 MOST_EXACT_NODES = 3_000_000
@@ -35,38 +36,23 @@ class IndependentGame:
         return start, np.column_stack([pool.searchsorted(self.high[:, j], "right") for j, pool in columns])
 
 
-def values_of(
-    game: IndependentGame,
-    model: BlackBox,
-    outputs: np.ndarray,
-    *,
-    chance: np.ndarray | None = None,
-    seed: int,
-    jobs: int | None,
-) -> np.ndarray:
+def values_of(game: IndependentGame, case: Case, chance: np.ndarray | None = None) -> np.ndarray:
     """Two independent estimates of the Shapley values, as (2, rows, features); equal where exact.
 
     With `chance` (rows, features) the values are instead each feature's mean gain when the others are
     kept with those chances. One seed draws the same points for every game, so their errors cancel.
     """
-    forest = trees.additive_forest(model)
+    forest = trees.additive_forest(case.model)
     if forest is not None and len(forest.trees.left) <= MOST_EXACT_NODES:
-        found = trees.against_columns(
-            forest, game.kept_pool, game.spans(), game.removed_pool, outputs, chance, jobs
+        exact = trees.against_columns(
+            forest, game.kept_pool, game.spans(), game.removed_pool, case.outputs, chance, case.jobs
         )
-        return np.stack([found, found])
-    return np.stack([_sampled(game, model, outputs, chance, [seed, half], jobs) for half in range(2)])
+        return np.stack([exact, exact])
+    return np.stack([_sampled(game, case, chance, [case.seed, half]) for half in range(2)])
 
 
-def _sampled(
-    game: IndependentGame,
-    model: BlackBox,
-    outputs: np.ndarray,
-    chance: np.ndarray | None,
-    seed: list[int],
-    jobs: int | None,
-) -> np.ndarray:
-    rows, features = game.low.shape
+def _sampled(game: IndependentGame, case: Case, chance: np.ndarray | None, seed: list[int]) -> np.ndarray:
+    features = game.low.shape[1]
     exact = features <= MOST_ENUMERATED
     points = 1 << features if exact else 2 * features
     pairs = game.strata * max(round(POINTS_PER_ROW / points / game.strata), 1)
@@ -75,25 +61,26 @@ def _sampled(
     removed = game.removed_pool[(at_removed * len(game.removed_pool)).astype(int), each]
     start, stop = game.spans()
 
-    def estimate(piece: slice) -> np.ndarray:
-        kept = game.kept_pool[start[piece, None] + (at_kept * (stop - start)[piece, None]).astype(int), each]
+    def estimate(rows: np.ndarray) -> np.ndarray:
+        kept = game.kept_pool[start[rows, None] + (at_kept * (stop - start)[rows, None]).astype(int), each]
         if chance is not None:
-            cases = zip(kept, at_chance < chance[piece, None], outputs[piece], strict=True)
-            return np.array([_mean_gain(model, own, removed, held, output) for own, held, output in cases])
+            draws = zip(kept, at_chance < chance[rows, None], case.outputs[rows], strict=True)
+            return np.array(
+                [_mean_gain(case.model, own, removed, held, output) for own, held, output in draws]
+            )
+        drawn, every = MarginalGame(case.model, kept, removed, case.outputs[rows]), np.arange(len(rows))
         if exact:
-            return enumerated(model, kept, removed, outputs[piece])
-        return permuted(model, kept, removed, outputs[piece], np.random.default_rng([*seed, piece.start]))
+            return enumerated(drawn, every, features)
+        return permuted(drawn, every, features, pairs, np.random.default_rng([*seed, rows[0]]))
 
-    return np.vstack(
-        list(in_threads(estimate, row_pieces(model, rows, pairs * points), usable_jobs(model, jobs)))
-    )
+    return in_pieces(estimate, game_of(case), case, pairs * points, "ladder")
 
 
 def _mean_gain(
     model: BlackBox, kept: np.ndarray, removed: np.ndarray, held: np.ndarray, output: int
 ) -> np.ndarray:
     switched, origin = np.where(held, removed, kept), np.where(held, kept, removed)
-    change = one_at_a_time(model, switched[None], origin, np.array([output]))[0]
+    change = lone_changes(model, switched, origin, output)
     return np.where(held, -change, change).mean(axis=0)
 
 

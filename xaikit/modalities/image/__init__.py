@@ -1,1 +1,1 @@
-"""Comparing and explaining on images. Start with `flow.py`."""
+"""Images as a kind of input. Start with `modality.py`."""

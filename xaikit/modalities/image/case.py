@@ -1,6 +1,7 @@
 """From a model and images to the case that every image explainer gets."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,19 @@ import torch
 from PIL import Image
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case, Explainer, Remember, afresh
-from xaikit.core.progress import Progress
+from xaikit.core.interface import Case, Explainer, Explanation
+from xaikit.core.modality import RunConfig
+from xaikit.core.runs import run_explainer
 from xaikit.data.images.pixels import listed_images, read_pixels
 from xaikit.data.images.regions import REGIONS, median_colour, superpixels
 from xaikit.data.tables.schema import Schema
 from xaikit.data.tables.table import Table
+from xaikit.imputers.fill import Fill
 from xaikit.models.adapters.outputs import outputs_to_explain
 from xaikit.models.differentiable import LIKELIEST
 from xaikit.models.image.image_model import ImageModel
 from xaikit.tenet.checkpoint import load_network
+from xaikit.tenet.hardware import using_threads
 from xaikit.tenet.network import TENet
 
 MOST_IMAGES = 1000
@@ -55,46 +59,61 @@ def as_images(given: Any, model: Any) -> np.ndarray:
     return images
 
 
-@dataclass(frozen=True)
-class ImageSetting:
-    explained_class: Any
-    regions: int | None
-    seed: int
-    jobs: int | None
-    progress: Progress
-    remember: Remember = afresh
+def image_case(
+    model: Any, images: np.ndarray, background: np.ndarray, config: RunConfig, *, predict: bool = True
+) -> Case:
+    """A hidden region takes the background's median colour.
 
-    def case(self, model: Any, images: np.ndarray, background: np.ndarray, *, predict: bool = True) -> Case:
-        """A hidden region takes the background's median colour.
-
-        Without `predict`, finding each image's likeliest class is left to the explainer.
-        """
-        count = self.regions or REGIONS
-        if not 2 <= count <= MOST_REGIONS:
-            raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
-        if background.shape[1] != images.shape[1]:
-            raise XaikitError(
-                f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
-            )
-        black_box = ImageModel.of(model, images[0])
-        if predict or self.explained_class is not None:
-            outputs = outputs_to_explain(black_box, images, self.explained_class)
-        else:
-            outputs = np.full(len(images), LIKELIEST)
-        self.progress("cutting the images into regions", 0.0)
-        return Case(
-            black_box,
-            images,
-            outputs=outputs,
-            background=median_colour(background)[:, None, None] * np.ones_like(images[:1]),
-            features=tuple(f"region {number + 1}" for number in range(count)),
-            discrete=np.ones(count, dtype=bool),
-            seed=self.seed,
-            regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
-            jobs=self.jobs,
-            progress=self.progress,
-            remember=self.remember,
+    Without `predict`, finding each image's likeliest class is left to the explainer.
+    """
+    count = config.regions or REGIONS
+    if not 2 <= count <= MOST_REGIONS:
+        raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
+    if background.shape[1] != images.shape[1]:
+        raise XaikitError(
+            f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
         )
+    black_box = ImageModel.of(model, images[0])
+    if predict or config.explained_class is not None:
+        outputs = outputs_to_explain(black_box, images, config.explained_class)
+    else:
+        outputs = np.full(len(images), LIKELIEST)
+    config.progress("cutting the images into regions", 0.0)
+    return Case(
+        black_box,
+        images,
+        outputs=outputs,
+        background=median_colour(background)[:, None, None] * np.ones_like(images[:1]),
+        features=tuple(f"region {number + 1}" for number in range(count)),
+        discrete=np.ones(count, dtype=bool),
+        seed=config.seed,
+        regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
+        jobs=config.jobs,
+        progress=config.progress,
+        remember=config.remember,
+        modality="image",
+        imputer=Fill(),
+    )
+
+
+def explain_images(model: Any, given: Any, explainer: Explainer, config: RunConfig) -> Explanation:
+    model, explainer = as_model(model), for_images(explainer)
+    images = as_images(given, model)
+    behind = images if config.background is None else as_images(config.background, model)
+    with threads_for(model, config.jobs):
+        case = image_case(
+            model, images, behind, config, predict=not getattr(explainer, "finds_the_class", False)
+        )
+        assert isinstance(case.model, ImageModel)
+        if hasattr(explainer, "learning_from") and case.model.words and config.background is not None:
+            outputs = np.vstack([case.model.module.predict(image[None]) for image in behind])
+            predicted = outputs[:, : len(case.model.classes)] > 0.5
+            explainer = explainer.learning_from(word_table(case.model, outputs, predicted))
+        return replace(run_explainer(explainer, case), regions=case.regions)
+
+
+def threads_for(model: Any, jobs: int | None) -> AbstractContextManager[Any]:
+    return using_threads((model.threads if isinstance(model, TENet) else None) or jobs)
 
 
 def word_table(model: ImageModel, outputs: np.ndarray, classes: np.ndarray) -> Table:

@@ -9,10 +9,9 @@ import numpy as np
 from PIL import Image
 
 from xaikit.core.interface import Case
+from xaikit.core.runs import Run
 from xaikit.data.images.pixels import Source, read_image
-from xaikit.explainers.neural.tenet import Words
 from xaikit.models.image.image_model import ImageModel
-from xaikit.pipeline.trials import Trial
 from xaikit.tenet.prediction import ranked
 from xaikit.tenet.scores import TOP_CLASSES, TOP_WORDS
 
@@ -22,7 +21,7 @@ MAP_CELLS = 56
 
 
 def gallery_records(
-    case: Case, trials: Mapping[str, Trial], pictures: Sequence[Source], masks: Sequence[np.ndarray]
+    case: Case, runs: Mapping[str, Run], pictures: Sequence[Source], masks: Sequence[np.ndarray]
 ) -> list[dict[str, Any]]:
     """Pictures are files in base64. In a map's grey levels, 128 is zero."""
     model, records = case.model, []
@@ -32,8 +31,8 @@ def gallery_records(
         outputs = model.module.predict(case.rows[[row]])[0].tolist()
         picture = read_image(source)
         picture.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
-        explanations = {name: trial.explanation for name, trial in trials.items()}
-        worded = next((one for one in explanations.values() if isinstance(one, Words)), None)
+        explanations = {name: run.explanation for name, run in runs.items()}
+        worded: Any = next((one for one in explanations.values() if hasattr(one, "word_maps")), None)
         records.append(
             {
                 "photograph": _encoded(picture, "JPEG", quality=88),

@@ -1,27 +1,24 @@
 """How far the evolved rules, and the black box, are right about the explained classes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from xaikit.core import records
 from xaikit.core.errors import listed
 from xaikit.core.interface import Case
+from xaikit.core.modality import Reference
+from xaikit.core.runs import Run
 from xaikit.data.tables.table import Table
-from xaikit.evaluation.ladder import Ladder
 from xaikit.evaluation.verdict import why_no_reference
-from xaikit.explainers.neural.ge import Rules, chance_present
-from xaikit.explainers.neural.lime import ImageLime
-from xaikit.explainers.neural.shap import ImageShap
+from xaikit.explainers.neural.ge import chance_present
 from xaikit.metrics import performance
 from xaikit.metrics.intervals import Estimate, Scores
-from xaikit.pipeline.findings import ladder_record
-from xaikit.pipeline.trials import Trial, labelled, run
 
 LEAST_COVER = 0.75
 """The rules are a reference if those that hold up serve this share of the explained images."""
-UNLIMITED_SAMPLES = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,11 @@ class HeldOut:
         return _alike(self.words.y[:, explained], self.predicted[:, explained])
 
 
-def white_box_record(case: Case, trials: Mapping[str, Trial], held_out: HeldOut) -> dict[str, Any] | None:
+def find_reference(case: Case, runs: Mapping[str, Run], held_out: HeldOut) -> Reference | None:
     """Scores are accuracies of "is it there?", over held-out images and explained classes."""
-    for name, trial in trials.items():
-        if not isinstance(rules := trial.explanation, Rules):
+    for name, run in runs.items():
+        if not (boxes := getattr(run.explanation, "by_class", None)):
             continue
-        boxes = rules.by_class
         white = np.column_stack([chance_present(box, held_out.words.X) > 0.5 for box in boxes.values()])
         truth, black = held_out.words.y[:, list(boxes)], held_out.predicted[:, list(boxes)]
         classes = {
@@ -54,34 +50,20 @@ def white_box_record(case: Case, trials: Mapping[str, Trial], held_out: HeldOut)
         }
         weak = [label for label, one in classes.items() if one["why_not"]]
         holds = 1 - sum(classes[label]["images"] for label in weak) / len(case.outputs) >= LEAST_COVER
-        return {
-            "explainer": name,
-            "text": "\n\n".join(map(str, boxes.values())),
-            "complexity": sum(box.complexity for box in boxes.values()),
-            "inputs": list(dict.fromkeys(word for box in boxes.values() for word in box.inputs)),
+        record = records.WhiteBox(
+            explainer=name,
+            text="\n\n".join(map(str, boxes.values())),
+            complexity=sum(box.complexity for box in boxes.values()),
+            inputs=list(dict.fromkeys(word for box in boxes.values() for word in box.inputs)),
             **_alike(truth, white).named("test_score"),
             **_alike(black, white).named("fidelity"),
-            "is_reference": holds,
-            "why_not": None
-            if holds
-            else f"for {listed(weak)}, it is close to a guess or unlike the black box",
-            "model": next(iter(classes.values()))["model"],
-            "classes": classes,
-        }
+            is_reference=holds,
+            why_not=None if holds else f"for {listed(weak)}, it is close to a guess or unlike the black box",
+            model=next(iter(classes.values()))["model"],
+            classes=classes,
+        )
+        return Reference(record, run.explanation.values, unread=np.zeros(len(case.features), dtype=bool))
     return None
-
-
-def ladder_records(case: Case, trials: Mapping[str, Trial], white: str | None) -> dict[str, Any]:
-    """A region is either shown or hidden behind one colour, so units, bins and background add nothing."""
-    for name, trial in trials.items():
-        if isinstance(lime := trial.explainer, ImageLime):
-            unlimited = run(replace(lime, samples=UNLIMITED_SAMPLES), labelled(case, "ladder")).values
-            shapley = run(ImageShap(lime.calls), case).values
-            rungs = [trial.explanation.values, unlimited, unlimited, shapley, shapley, shapley]
-            steps = np.diff(rungs + ([trials[white].explanation.values] if white else []), axis=0)
-            climbed = Ladder(np.stack([steps, steps]))
-            return ladder_record(climbed, climbed.shares(case.seed), shapley, name, white or "shap")
-    return {"ladder": {}, "ladder_detail": None}
 
 
 def _alike(a: np.ndarray, b: np.ndarray) -> Estimate:

@@ -1,6 +1,7 @@
 """What a comparison on images is about: a data set and its TENet, or the user's own model and images."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -9,20 +10,34 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from xaikit.core import records
 from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case
+from xaikit.core.interface import Case, Explainer
+from xaikit.core.modality import ModelAndData, Reference, RunConfig
 from xaikit.core.progress import Progress
+from xaikit.core.runs import Run
 from xaikit.data.images.annotations import ImageSet, Photo
 from xaikit.data.images.masks import class_mask
 from xaikit.data.images.pixels import Source, listed_images
+from xaikit.data.images.regions import region_sums
 from xaikit.data.tables.table import Table
 from xaikit.metrics import performance
-from xaikit.modalities.image.case import MOST_IMAGES, ImageSetting, as_images, as_model, word_table
-from xaikit.modalities.image.reference import HeldOut
+from xaikit.modalities.image.case import (
+    MOST_IMAGES,
+    as_images,
+    as_model,
+    for_images,
+    image_case,
+    threads_for,
+    word_table,
+)
+from xaikit.modalities.image.gallery import gallery_records
+from xaikit.modalities.image.reference import HeldOut, find_reference
 from xaikit.models.adapters.files import names_a_file
 from xaikit.models.adapters.predictor import respelled
 from xaikit.models.image.image_model import ImageModel
 from xaikit.tenet.features import FeatureStore, chunks_of, fingerprint
+from xaikit.tenet.hardware import using_threads
 from xaikit.tenet.network import TENet
 from xaikit.tenet.training import default_network, evaluate, logits_of
 from xaikit.tenet.vocabulary import Labels
@@ -33,46 +48,56 @@ BACKGROUND_IMAGES = 32
 WORD_TABLE_CHUNKS = 40
 
 
-@dataclass(frozen=True)
-class ImageSubject:
-    case: Case
-    dataset: dict[str, Any]
-    black_box: dict[str, Any]
-    ids: Sequence[Any]
+@dataclass(frozen=True, kw_only=True)
+class ImageComparison(ModelAndData):
     pictures: Sequence[Source]
-    actual: Sequence[str | None]
-    masks: Sequence[np.ndarray]
-    """For each explained image, where its explained class lies. Blank if it is absent or not known."""
+    training: Sequence[Photo] = ()
     held_out: HeldOut | None = None
 
+    def adapt(self, explainer: Explainer) -> Explainer:
+        explainer = for_images(explainer)
+        if hasattr(explainer, "learning_from") and self.training:
+            with using_threads(self.case.jobs):
+                return explainer.learning_from(words_and_guesses(self.case, self.training)[0])
+        return explainer
 
-def of_dataset(images: ImageSet, model: Any, rows: int | None, setting: ImageSetting) -> ImageSubject:
+    def working(self) -> AbstractContextManager[Any]:
+        return threads_for(self.case.model.source, self.case.jobs)
+
+    def reference(self, runs: Mapping[str, Run]) -> Reference | None:
+        return None if self.held_out is None else find_reference(self.case, runs, self.held_out)
+
+    def sections(self, runs: Mapping[str, Run], conflict: np.ndarray) -> dict[str, Any]:
+        return {"gallery": gallery_records(self.case, runs, self.pictures, self.masks)}
+
+
+def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparison:
     """Held-out images, drawn at random."""
-    if (rows or 0) > MOST_IMAGES:
-        raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {rows:,}")
+    if (config.rows or 0) > MOST_IMAGES:
+        raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {config.rows:,}")
     trained_here = model is None or (
         isinstance(model, str) and not (names_a_file(model) or Path(model).is_dir())
     )
     network = (
-        default_network(images, model, setting.progress)
+        default_network(images, model, config.progress)
         if trained_here
-        else _checked(model, images, setting.progress)
+        else _checked(model, images, config.progress)
     )
     size = network.design.size
 
     def drawn(photos: Sequence[Photo], count: int) -> tuple[list[Photo], np.ndarray]:
         chosen = [
-            photos[place] for place in np.random.default_rng(setting.seed).permutation(len(photos))[:count]
+            photos[place] for place in np.random.default_rng(config.seed).permutation(len(photos))[:count]
         ]
         return chosen, as_images([photo.path for photo in chosen], network)
 
-    photos, pixels = drawn(images.held_out, rows or _usual_count(size))
-    case = setting.case(network, pixels, drawn(images.training, BACKGROUND_IMAGES)[1])
+    photos, pixels = drawn(images.held_out, config.rows or _usual_count(size))
+    case = image_case(network, pixels, drawn(images.training, BACKGROUND_IMAGES)[1], config)
     masks = [class_mask(photo, label, size) for photo, label in zip(photos, case.outputs, strict=True)]
     held_out = HeldOut(*words_and_guesses(case, images.held_out))
-    scores = evaluate(network, images, progress=setting.progress)
+    scores = evaluate(network, images, progress=config.progress)
     labels = [(photo.path.name, photo.classes, photo.captions) for photo in images.training + images.held_out]
-    dataset = {
+    dataset: dict[str, Any] = {
         "name": images.name,
         "target": "whether each explained class is present",
         "training_rows": len(images.training),
@@ -84,34 +109,33 @@ def of_dataset(images: ImageSet, model: Any, rows: int | None, setting: ImageSet
             f"{sum(mask.any() for mask in masks)} of the explained images hold the explained class.",
         ],
     }
-    black_box = {
-        "name": f"TENet ({network.design.backbone})",
+    black_box = records.BlackBox(
+        name=f"TENet ({network.design.backbone})",
         **held_out.accuracy(case).named("test_score"),
-        "trained_here": trained_here,
-        "tenet": scores,
-    }
-    return ImageSubject(
-        case,
-        dataset,
-        black_box,
-        ids=[photo.path.name for photo in photos],
-        pictures=[photo.path for photo in photos],
-        actual=[
-            ", ".join(images.classes[label] for label in photo.classes) or "no object" for photo in photos
-        ],
+        trained_here=trained_here,
+        tenet=scores,
+    )
+    actual = [", ".join(images.classes[label] for label in photo.classes) or "no object" for photo in photos]
+    return ImageComparison(
+        case=case,
+        dataset=_dataset_record(case, **dataset),
+        black_box=black_box,
+        rows=_row_records(case, [photo.path.name for photo in photos], actual),
         masks=masks,
+        pictures=[photo.path for photo in photos],
+        training=images.training,
         held_out=held_out,
     )
 
 
-def of_own(model: Any, X: Any, y: Any, rows: int | None, setting: ImageSetting) -> ImageSubject:
+def of_own(model: Any, X: Any, y: Any, config: RunConfig) -> ImageComparison:
     """The first of the user's images. `y`, if given, holds each one's class."""
     model, given = as_model(model), listed_images(X)
     if y is not None and np.shape(y) != (len(given),):
         raise XaikitError(f"y must hold one label for each of the {len(given)} images")
     behind = as_images(given[:BACKGROUND_IMAGES], model)
-    count = min(rows or _usual_count(max(behind.shape[2:])), len(given))
-    case = setting.case(model, as_images(given[:count], model), behind)
+    count = min(config.rows or _usual_count(max(behind.shape[2:])), len(given))
+    case = image_case(model, as_images(given[:count], model), behind, config)
     scored: dict[str, Any] = {"test_score": None, "test_score_interval": None}
     labels = (
         None if y is None else np.array(respelled(np.asarray(y).tolist(), case.model.classes), dtype=object)
@@ -122,22 +146,40 @@ def of_own(model: Any, X: Any, y: Any, rows: int | None, setting: ImageSetting) 
         scored = performance.score(labels, np.concatenate(guesses), "classification").named("test_score")
     are_files = isinstance(given[0], str | Path)
     digest = sha256(case.rows.tobytes()).hexdigest()[:16]
-    return ImageSubject(
-        case,
-        {
-            "name": "your images",
-            "target": "the class",
-            "training_rows": 0,
-            "held_out_rows": len(given),
-            "hash": digest,
-            "notes": [],
-        },
-        {"name": case.model.name, **scored, "trained_here": False},
-        ids=[Path(given[row]).name if are_files else f"image {row}" for row in range(count)],
-        pictures=given[:count] if are_files else [_as_picture(image) for image in case.rows],
-        actual=[None] * count if labels is None else [str(label) for label in labels[:count]],
+    dataset: dict[str, Any] = {
+        "name": "your images",
+        "target": "the class",
+        "training_rows": 0,
+        "held_out_rows": len(given),
+    }
+    ids = [Path(given[row]).name if are_files else f"image {row}" for row in range(count)]
+    return ImageComparison(
+        case=case,
+        dataset=_dataset_record(case, **dataset, hash=digest, notes=[]),
+        black_box=records.BlackBox(name=case.model.name, **scored, scale=case.model.scale),
+        rows=_row_records(case, ids, [None] * count if labels is None else list(map(str, labels[:count]))),
         masks=[np.zeros(case.rows.shape[2:], dtype=bool)] * count,
+        pictures=given[:count] if are_files else [_as_picture(image) for image in case.rows],
     )
+
+
+def _dataset_record(case: Case, *, notes: list[str], **own: Any) -> records.Dataset:
+    return records.Dataset(
+        **own,
+        rows=own["training_rows"] + own["held_out_rows"],
+        features=list(case.features),
+        task="classification" if case.model.classes else "regression",
+        classes=list(case.model.classes),
+        background_rows=len(case.background),
+        notes=[f"A row is an image, and its features are {len(case.features)} regions.", *notes],
+    )
+
+
+def _row_records(case: Case, ids: list[Any], actual: list[Any]) -> records.Rows:
+    """A region's "value" is its share of the image."""
+    assert case.regions is not None
+    shares = region_sums(np.ones(case.regions.shape, np.uint8), case.regions) / case.regions[0].size
+    return records.Rows.of(case, ids=ids, values=shares.tolist(), actual=actual)
 
 
 def _usual_count(size: int) -> int:

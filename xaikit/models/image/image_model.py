@@ -169,6 +169,8 @@ def as_table(case: Case, function: Callable[[np.ndarray], np.ndarray], copies: i
         outputs=np.zeros(1, dtype=int),
         background=np.zeros((copies, count)),
         regions=None,
+        modality="table",
+        imputer=None,
         training=None,
         jobs=1,
         progress=silent,

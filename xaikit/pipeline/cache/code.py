@@ -1,20 +1,18 @@
 """Which code would run: a package's source, and the libraries that it stands on."""
 
-import ast
 import hashlib
 import sys
-from collections.abc import Iterator
+import sysconfig
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from importlib.util import find_spec
 from pathlib import Path
 
-import psutil
+from xaikit import IMPORTED_AT
 
 OWN_LIBRARIES = ("numpy", "scipy", "pandas", "pyarrow", "sklearn", "numba", "lime", "shap", "torch", "captum")
 LIBRARIES = (*OWN_LIBRARIES, "xgboost", "lightgbm", "catboost", "timm", "torchvision")
 """Known by their release. A model made of anything else may depend on more than it holds."""
-_START_PRECISION = 1.0  # seconds
 
 
 class Unkeyable(Exception):
@@ -22,20 +20,13 @@ class Unkeyable(Exception):
 
 
 def code_identity(package: str) -> str:
-    """A digest that changes when the package does, or anything that it imports."""
+    """A digest that changes when the package does, or a library that it may stand on."""
     if package in LIBRARIES:
         return _release(package)
     if package == "xaikit":
         return " ".join([source_digest(package), sys.version, *map(_release, OWN_LIBRARIES)])
-    found, waiting = {}, {package}
-    while waiting:
-        name = waiting.pop()
-        if name != package and _is_installed_or_absent(name):
-            found[name] = _release(name)
-        else:
-            found[name] = source_digest(name)
-            waiting |= set(_imports(name)) - found.keys() - sys.stdlib_module_names - {"xaikit"}
-    return repr(sorted(found.items()))
+    # Installing or removing any package changes this folder.
+    return f"{source_digest(package)} {Path(sysconfig.get_path('purelib')).stat().st_mtime_ns}"
 
 
 def source_digest(package: str) -> str:
@@ -60,7 +51,7 @@ def _release(package: str) -> str:
 
 
 def _check_unchanged(path: Path) -> None:
-    if path.stat().st_mtime > psutil.Process().create_time() + _START_PRECISION:
+    if path.stat().st_mtime > IMPORTED_AT:
         raise Unkeyable(f"this process may have imported {path} before it changed")
 
 
@@ -68,10 +59,6 @@ def _roots(package: str) -> list[Path]:
     spec = find_spec(package)
     places = [] if spec is None else spec.submodule_search_locations or [spec.origin or ""]
     return [Path(place) for place in places if place]
-
-
-def _is_installed_or_absent(package: str) -> bool:
-    return all({"site-packages", "dist-packages"} & set(root.parts) for root in _roots(package))
 
 
 def _files(package: str) -> list[tuple[str, Path]]:
@@ -84,13 +71,3 @@ def _files(package: str) -> list[tuple[str, Path]]:
     if not found:
         raise Unkeyable(f"{package} has no source files")
     return sorted(found)
-
-
-def _imports(package: str) -> Iterator[str]:
-    """Read from the source, which also shows those that a function has yet to make."""
-    for _, path in _files(package):
-        for node in ast.walk(ast.parse(path.read_bytes() if path.suffix == ".py" else "")):
-            if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]

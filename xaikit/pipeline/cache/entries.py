@@ -5,33 +5,18 @@ import hashlib
 import io
 import json
 from dataclasses import fields, is_dataclass
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from xaikit.core.interface import Explanation
-from xaikit.evaluation.faithfulness import Curves
-from xaikit.evaluation.ladder import Ladder
-from xaikit.whitebox import parts
-from xaikit.whitebox.expression import tree
-from xaikit.whitebox.model import WhiteBox
-from xaikit.whitebox.search.choosing import FrontModel
-
-_OF_WHITE_BOXES = [
-    kind
-    for module in (tree, parts)
-    for kind in vars(module).values()
-    if isinstance(kind, type) and is_dataclass(kind)
-]
-_CLASSES = {
-    *(f"{kind.__module__}:{kind.__name__}" for kind in (Explanation, Curves, Ladder, WhiteBox, FrontModel)),
-    *(f"{kind.__module__}:{kind.__name__}" for kind in _OF_WHITE_BOXES),
-    # Only by name, because they import torch.
-    "xaikit.explainers.neural.ge:Rules",
-    "xaikit.explainers.neural.tenet:Words",
+_CONTAINERS: dict[str, Any] = {
+    "list": list,
+    "tuple": tuple,
+    "dict": dict,
+    "objects": partial(np.array, dtype=object),
 }
-_CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "dict": dict}
 _SUM_BYTES = 32
 
 
@@ -59,12 +44,14 @@ def _encoded(value: Any) -> Any:
         return value
     if kind in (list, tuple):
         return [kind.__name__, *map(_encoded, value)]
+    if kind is np.ndarray and value.dtype.hasobject and value.ndim == 1:
+        return ["objects", *map(_encoded, value.tolist())]
     if isinstance(value, np.generic) or (kind is np.ndarray and not value.dtype.hasobject):
         np.save(stream := io.BytesIO(), value, allow_pickle=False)
         return ["array" if kind is np.ndarray else "scalar", base64.b64encode(stream.getvalue()).decode()]
     if kind is dict:
         return ["dict", *map(_encoded, value.items())]
-    if (name := f"{kind.__module__}:{kind.__name__}") in _CLASSES:
+    if _own_record(name := f"{kind.__module__}:{kind.__name__}") is kind:
         return [name, *(_encoded(getattr(value, field.name)) for field in fields(value))]
     raise TypeError(f"a {kind.__name__} cannot be kept")
 
@@ -77,4 +64,10 @@ def _decoded(value: Any) -> Any:
         array = np.load(io.BytesIO(base64.b64decode(items[0])), allow_pickle=False)
         return array if kind == "array" else array[()]
     items = list(map(_decoded, items))
-    return resolve_name(kind)(*items) if kind in _CLASSES else _CONTAINERS[kind](items)
+    return _CONTAINERS[kind](items) if kind in _CONTAINERS else _own_record(kind)(*items)
+
+
+def _own_record(name: str) -> Any:
+    """The dataclass of xaikit's that has this name, or None. An entry can name nothing else to call."""
+    kind = resolve_name(name) if name.startswith("xaikit.") else None
+    return kind if is_dataclass(kind) and f"{kind.__module__}:{kind.__name__}" == name else None  # type: ignore[union-attr]

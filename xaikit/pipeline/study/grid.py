@@ -6,24 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.core.errors import XaikitError, unknown_name
-from xaikit.core.interface import Explainer
+from xaikit.core.interface import Explainer, traits_of
+from xaikit.core.modality import RunConfig
 from xaikit.core.options import flag_value, split_list, split_options
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import Source, open_dataset
 from xaikit.data.tables.table import Table
-from xaikit.explainers.given import Given
+from xaikit.modalities.table.comparison import DEFAULT_ROWS
+from xaikit.modalities.table.modality import Tables
 from xaikit.modalities.table.sampling import sampled_split
 from xaikit.modalities.table.subject import DEFAULT_MODEL
 from xaikit.models.adapters.files import names_a_file
 from xaikit.pipeline.arguments import check_numbers
-from xaikit.pipeline.compare import DEFAULT_ROWS
-from xaikit.pipeline.lineup import DEFAULT_EXPLAINERS, Requests, line_up
-from xaikit.pipeline.study.runs import Run, Share
+from xaikit.pipeline.resolve import Plan, Requests, explainers_for
+from xaikit.pipeline.study.runs import Figures, Share
 from xaikit.pipeline.study.summary import summary_records
 from xaikit.pipeline.study.workers import on_cluster, on_this_machine
-from xaikit.pipeline.trials import is_built_in
 from xaikit.plugins.registry import Registry
-from xaikit.study_result import Study
+from xaikit.results.study import Study
 
 MOST_SEEDS = 1000
 
@@ -31,9 +31,10 @@ MOST_SEEDS = 1000
 def study(
     datasets: str | Path | Table | Iterable[str | Path | Table],
     models: str | Iterable[str] = DEFAULT_MODEL,
-    explainers: Requests = DEFAULT_EXPLAINERS,
+    explainers: Requests | None = None,
     seeds: int | Iterable[int] = 5,
     *,
+    checks: str | Sequence[str] = (),
     rows: int = DEFAULT_ROWS,
     background: int = 100,
     data_dir: str | Path | None = None,
@@ -55,8 +56,9 @@ def study(
     check_numbers(0, rows=rows, background=background, jobs=jobs)
     registry, seeds = Registry.installed(), _seeds(seeds)
     names = _distinct("model", [_model_name(model, registry) for model in _each(models)])
-    lineup = line_up(explainers, registry)
-    if any(isinstance(explainer, Given) for explainer in lineup.values()):
+    chosen = explainers_for(Tables().default_explainers(None) if explainers is None else explainers, registry)
+    plan = Plan.of(chosen, registry, checks)
+    if any(hasattr(explainer, "for_rows") for explainer in chosen.values()):
         raise XaikitError("a study trains its own models, so attributions from elsewhere belong in compare")
     progress("reading the data", 0.0)
     tables = [_table(dataset, registry, data_dir) for dataset in _each(datasets)]
@@ -67,11 +69,12 @@ def study(
         for table in tables:
             noted, training, held_out = sampled_split(table, seed)
             records[table.name] = _dataset_record(noted)
+            config = RunConfig(rows=rows, background=background, seed=seed)
             shares.append(
-                Share(table.name, seed, training, held_out, names, lineup, rows, background, folder)
+                Share(table.name, training, held_out, names, chosen, tuple(plan.checks), config, folder)
             )
 
-    runs: list[Run] = []
+    runs: list[Figures] = []
     total = len(shares) * len(names)
 
     def report(stage: str = "", _: float = 0.0) -> None:
@@ -82,9 +85,11 @@ def study(
         runs += done
         report()
     runs.sort(key=lambda r: (list(records).index(r["dataset"]), names.index(r["model"]), r["seed"]))
-    _check_something_ran(runs, lineup)
-    grid = {"datasets": records, "models": names, "explainers": list(lineup), "seeds": seeds, "rows": rows}
-    return Study.of({"grid": grid, **summary_records(runs), "runs": runs})
+    _check_something_ran(runs, chosen)
+    grid = {"datasets": records, "models": names, "explainers": list(chosen), "seeds": seeds, "rows": rows}
+    definitions = plan.definitions({check for run in runs for own in run["scores"].values() for check in own})
+    summary = summary_records(runs, definitions)
+    return Study.of({"grid": grid, "check_definitions": definitions, **summary, "runs": runs})
 
 
 def _each(given: Any) -> list[Any]:
@@ -166,10 +171,10 @@ def _dataset_record(table: Table) -> dict[str, Any]:
     }
 
 
-def _check_something_ran(runs: Sequence[Run], lineup: Mapping[str, Explainer]) -> None:
-    """A built-in explainer that fails everywhere was given bad input. Anything else is only reported."""
+def _check_something_ran(runs: Sequence[Figures], chosen: Mapping[str, Explainer]) -> None:
+    """A strict explainer that fails everywhere was given bad input. Anything else is only reported."""
     reasons = {name: why for run in runs for name, why in run["failures"].items()}
     for name, why in reasons.items():
-        is_bad_input = name in lineup and is_built_in(lineup[name])
+        is_bad_input = name in chosen and traits_of(chosen[name]).strict
         if not any(name in run["scores"] if is_bad_input else run["scores"] for run in runs):
             raise XaikitError(f"{name} failed in every run: {why}")

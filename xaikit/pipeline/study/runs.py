@@ -1,8 +1,7 @@
 """One share of a study: every model and explainer, on one data set under one seed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,21 +10,24 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from xaikit.core import records
 from xaikit.core.errors import XaikitError, describe
 from xaikit.core.interface import Explainer
+from xaikit.core.modality import RunConfig
 from xaikit.core.progress import Progress, silent
+from xaikit.data.sources import Source
 from xaikit.data.tables.table import Table
 from xaikit.evaluation.ranking import shares_of_best
 from xaikit.metrics.agreement import feature_agreement, rank_correlation
-from xaikit.models.adapters.wrap import train_stock
+from xaikit.modalities.table.comparison import TableComparison
+from xaikit.modalities.table.modality import subject_for
 from xaikit.pipeline.cache import remembering
-from xaikit.pipeline.checks import run_checks
-from xaikit.pipeline.reference import find_reference
-from xaikit.pipeline.setting import Setting
-from xaikit.pipeline.trials import Trial, trial_of
+from xaikit.pipeline.flow import evaluate
+from xaikit.pipeline.resolve import Plan
 from xaikit.plugins.registry import Registry
 
-Run = dict[str, Any]
+Figures = dict[str, Any]
+"""What a study keeps of one run."""
 
 
 @dataclass(frozen=True)
@@ -33,69 +35,66 @@ class Share:
     """Its models stay together, because they have the white-box search in common."""
 
     dataset: str
-    seed: int
     training: Table
     held_out: Table
     models: tuple[str, ...]
     explainers: Mapping[str, Explainer]
-    rows: int
-    background: int
+    checks: tuple[str, ...]
+    config: RunConfig
     cache: Path | None
 
-    def run(self, jobs: int | None = 1, progress: Progress = silent) -> list[Run]:
-        registry, runs = Registry.installed(), []
+    def run(self, jobs: int | None = 1, progress: Progress = silent) -> list[Figures]:
+        plan, runs = replace(Plan.of(self.explainers, Registry.installed(), self.checks), brief=True), []
+        source = Source(self.dataset, self.training.X, registered=self.training)
         # BLAS adds up in another order on more threads, and workers have only one each.
         with (
             threadpool_limits(1),
             TemporaryDirectory() as scratch,
             remembering(self.cache or scratch) as remember,
         ):
+            config = replace(self.config, jobs=jobs, progress=progress, remember=remember)
             for model in self.models:
-                train = partial(train_stock, model, registry=registry, seed=self.seed, jobs=jobs)
-                sizes = (self.rows, self.background, self.seed, jobs)
-                setting = Setting(self.training, self.held_out, train, True, *sizes, progress, None, remember)
-                run = {"dataset": self.dataset, "model": model, "seed": self.seed}
+                run = {"dataset": self.dataset, "model": model, "seed": config.seed}
                 try:
-                    runs.append(run | _measured(setting, self.explainers))
+                    subject = subject_for(model, source, None, config)[0]
+                    comparison = TableComparison.of_split(subject, self.training, self.held_out, config)
+                    runs.append(run | _figures(evaluate(comparison, plan)))
                 except XaikitError as error:
                     runs.append(run | {"scores": {}, "pairs": [], "failures": {model: describe(error)}})
         return runs
 
 
-def _measured(setting: Setting, explainers: Mapping[str, Explainer]) -> Run:
-    """The figures that `compare` gives for the same run."""
-    case, trials, failures = setting.case(), {}, {}
-    for name, explainer in explainers.items():
-        try:
-            trials[name] = trial_of(case, name, explainer, repeat_white_box=False)
-        except Exception as error:
-            failures[name] = describe(error)
-    reference = find_reference(case, trials, setting.held_out)
-    checks, failed_checks = run_checks(case, trials, reference)
-    scores = {
-        name: {check: float(found.rows.mean()) for check, found in checks.get(name, {}).items()}
-        for name in trials
-    }
-    shares = shares_of_best(np.array([scores[name]["faithfulness"] for name in checks]))
-    for name, share in zip(checks, shares.tolist(), strict=True):
+def _figures(comparison: records.Comparison) -> Figures:
+    explanations, white_box = comparison.explanations, comparison.white_box
+    scores: dict[str, dict[str, Any]] = {name: {} for name in explanations}
+    for score in comparison.checks:
+        scores[score.explainer][score.check] = score.mean
+    ranked = [name for name in scores if "faithfulness" in scores[name]]
+    shares = shares_of_best(np.array([scores[name]["faithfulness"] for name in ranked]))
+    for name, share in zip(ranked, shares.tolist(), strict=True):
         scores[name] = {"share_of_best": share, **scores[name]}
-    for name, trial in trials.items():
-        scores[name]["seconds"] = trial.seconds
+    for name, one in explanations.items():
+        scores[name]["seconds"] = one.seconds
     return {
-        "test_score": setting.black_box_record(case)["test_score"],
-        "white_box_score": reference and reference.score.mean,
-        "white_box_fidelity": reference and reference.fidelity.mean,
+        "test_score": comparison.black_box.test_score,
+        "white_box_score": white_box and white_box.test_score,
+        "white_box_fidelity": white_box and white_box.fidelity,
         "scores": scores,
-        "pairs": [_agreement(a, b, trials) for a, b in combinations(trials, 2)],
-        "failures": failures | failed_checks,
+        "pairs": [_agreement(a, b, explanations) for a, b in combinations(explanations, 2)],
+        "failures": {
+            name: why for name, why in comparison.failures.items() if not name.startswith("plugin ")
+        },
     }
 
 
-def _agreement(a: str, b: str, trials: Mapping[str, Trial]) -> dict[str, Any]:
-    values = trials[a].explanation.comparable, trials[b].explanation.comparable
+def _agreement(a: str, b: str, explanations: Mapping[str, records.Attributions]) -> dict[str, Any]:
+    values = [
+        one.values if one.converted is None else one.converted
+        for one in map(explanations.__getitem__, (a, b))
+    ]
     return {
         "a": a,
         "b": b,
-        "top_feature": float(feature_agreement(*values, 1).mean()),
-        "rank_correlation": float(rank_correlation(*values).mean()),
+        "top_feature": float(feature_agreement(values[0], values[1], 1).mean()),
+        "rank_correlation": float(rank_correlation(values[0], values[1]).mean()),
     }

@@ -18,7 +18,7 @@ from xaikit import __version__
 from xaikit.core.errors import XaikitError, describe
 from xaikit.core.progress import Progress
 from xaikit.core.threads import collect_garbage_seldom, cores
-from xaikit.pipeline.study.runs import Run, Share
+from xaikit.pipeline.study.runs import Figures, Share
 
 START_SECONDS = 2.0
 """About what a new process needs for its imports."""
@@ -28,7 +28,7 @@ CONNECT_SECONDS = 10
 _DIED = "a worker died, most likely for lack of memory; try fewer jobs or fewer rows"
 
 
-def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progress) -> Iterator[list[Run]]:
+def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progress) -> Iterator[list[Figures]]:
     """Starts in this process, and calls in others if enough is left for them."""
     began = time.perf_counter()
     for done, share in enumerate(shares, 1):
@@ -41,7 +41,7 @@ def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progres
             return
 
 
-def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Run]]:
+def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Figures]]:
     """`scheduler` is an address or a client. Dask itself runs again what a lost worker held."""
     if find_spec("distributed") is None:
         raise XaikitError('a scheduler needs Dask; in xaikit\'s source folder, run: pip install ".[dask]"')
@@ -63,7 +63,7 @@ def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Run]]:
             raise XaikitError(f"{_DIED}, and check that each has xaikit and its plugins") from error
 
 
-def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -> Iterator[list[Run]]:
+def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -> Iterator[list[Figures]]:
     """This process works on while the others start, which `joblib.Parallel` would not let it."""
     waiting, finished = deque(shares), SimpleQueue[Future]()
     pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS, initializer=_start_up)
@@ -105,7 +105,7 @@ def _start_up() -> None:
     import_module("xaikit.models.stock")
 
 
-def _run_remotely(share: Share, version: str) -> list[Run]:
+def _run_remotely(share: Share, version: str) -> list[Figures]:
     if version != __version__:
         raise XaikitError(f"a worker has xaikit {__version__}, and this machine {version}; install the same")
     return share.run()

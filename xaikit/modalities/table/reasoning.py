@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.core.progress import counted
-from xaikit.pipeline.findings import CONFLICTS_NAMED
-from xaikit.pipeline.reference import Reference
-from xaikit.pipeline.setting import Setting
+from xaikit.core.progress import Progress, counted
+from xaikit.evaluation.verdict import CONFLICTS_NAMED
+from xaikit.whitebox import WhiteBox
 from xaikit.whitebox.reasoning.changes import Contrast, Counterfactual, contrast, single_change
 from xaikit.whitebox.reasoning.forward import traces
 from xaikit.whitebox.reasoning.goals import other_than
@@ -36,14 +35,11 @@ _UNKNOWN = "unknown: the solver ran out of its budget"
 
 
 def reasoning_record(
-    setting: Setting, reference: Reference | None, conflict: np.ndarray
-) -> dict[str, Any] | None:
-    if reference is None:
-        return None
-    setting.progress(_STAGE, 0.0)
-    box, rows = reference.white_box, setting.held_out.X.iloc[: setting.rows]
+    box: WhiteBox, rows: pd.DataFrame, training: pd.DataFrame, conflict: np.ndarray, progress: Progress
+) -> dict[str, Any]:
+    progress(_STAGE, 0.0)
     read = list(box.inputs)
-    system = System.of(box).within(pd.concat([setting.training.X[read], rows[read]]))
+    system = System.of(box).within(pd.concat([training[read], rows[read]]))
     inputs = {name: domain.encode_column(name, rows[name]) for name, domain in system.inputs.items()}
     points = system.run(inputs, len(rows))
     entries = [
@@ -59,7 +55,7 @@ def reasoning_record(
     ]
     if box.classes:
         order = np.argsort(-conflict, kind="stable")[:SEARCHED_ROWS]
-        searched = counted(_searched(system, points, order), len(order), setting.progress, _STAGE)
+        searched = counted(_searched(system, points, order), len(order), progress, _STAGE)
         for index, found in zip(order, searched, strict=True):
             entries[index] |= found
     return {"rows": entries}

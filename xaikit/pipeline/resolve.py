@@ -1,26 +1,99 @@
-"""From what the user asked for to explainer objects."""
+"""From what the user asked for by name to the objects that do the work."""
 
 import json
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
 from typing import Any, get_args
 
+from xaikit.core import records
+from xaikit.core.check import Check
 from xaikit.core.errors import XaikitError, describe, unknown_name
 from xaikit.core.interface import Case, Explainer, Explanation
+from xaikit.core.modality import Modality
 from xaikit.core.options import split_list, split_options
 from xaikit.explainers.given import Given
-from xaikit.plugins.registry import Registry
+from xaikit.plugins.hookspecs import Entry
+from xaikit.plugins.registry import Registry, takes
 
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number"}
 
-DEFAULT_EXPLAINERS = ("lime", "shap", "ge")
-IMAGE_EXPLAINERS = (*DEFAULT_EXPLAINERS, "integrated-gradients", "gradcam", "saliency", "tenet")
-OWN_IMAGE_EXPLAINERS = ("lime", "shap", "integrated-gradients", "gradcam", "saliency")
-
 Requests = str | Iterable[Any] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a comparison runs."""
+
+    explainers: Mapping[str, Explainer]
+    checks: Mapping[str, Check]
+    meanings: Mapping[str, str]
+    metrics: Mapping[str, Entry]
+    failures: Mapping[str, str]
+    """The plugins that could not be loaded, and why."""
+    brief: bool = False
+    """For a study: only the scores, without the agreement tables, the ladder and the other sections."""
+
+    @classmethod
+    def of(
+        cls,
+        explainers: Mapping[str, Explainer],
+        registry: Registry,
+        checks: str | Sequence[str] = (),
+        failures: Mapping[str, str] | None = None,
+    ) -> "Plan":
+        """`checks` names those to run besides the default ones."""
+        failed = {**(failures or {}), **{f"plugin {name}": why for name, why in registry.failures.items()}}
+        named = split_list(checks) if isinstance(checks, str) else checks
+        asked, chosen, meanings, metrics = {registry.entry("check", name).name for name in named}, {}, {}, {}
+        for name in registry.names("check"):
+            with _reported(f"check {name}", failed):
+                check = with_defaults(registry.instance("check", name))
+                if check.default or name in asked:
+                    chosen[name], meanings[name] = check, registry.entry("check", name).summary
+        for name in registry.names("metric"):
+            with _reported(f"metric {name}", failed):
+                metrics[name] = registry.entry("metric", name)
+        return cls(explainers, chosen, meanings, metrics, failed)
+
+    def checks_for(self, case: Case) -> dict[str, Check]:
+        return {name: check for name, check in self.checks.items() if takes(check, case.modality)}
+
+    def definitions(self, names: Collection[str]) -> dict[str, records.CheckDefinition]:
+        return {
+            name: records.CheckDefinition.of(check, self.meanings[name])
+            for name, check in self.checks.items()
+            if name in names
+        }
+
+
+def modality_for(data: Any, registry: Registry, failures: dict[str, str]) -> Modality:
+    """Of those that accept the data, the one that was registered last. So a plugin's comes first."""
+    for name in reversed(registry.names("modality")):
+        with _reported(f"modality {name}", failures):
+            if (modality := registry.instance("modality", name)).accepts(data):
+                return modality
+    raise XaikitError("; ".join([f"no modality takes a {type(data).__name__}", *failures.values()]))
+
+
+@contextmanager
+def _reported(label: str, failures: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        failures[label] = describe(error)
+
+
+def with_defaults(check: Any) -> Check:
+    """A check need not subclass `Check`."""
+    if not (hasattr(check, "title") and hasattr(check, "score")):
+        raise TypeError("a check needs a title and a score method")
+    for name in Check.__annotations__:
+        if not hasattr(check, name):
+            object.__setattr__(check, name, getattr(Check, name))
+    return check
 
 
 @dataclass(frozen=True)
@@ -33,12 +106,12 @@ class Unloadable:
         raise RuntimeError(f"it failed to load ({describe(self.error)})")
 
 
-def line_up(
-    requests: Requests, registry: Registry, defaults: Mapping[str, Mapping[str, Any]] | None = None
+def explainers_for(
+    requests: Requests, registry: Registry, defaults: Mapping[str, Any] | None = None
 ) -> dict[str, Explainer]:
     """Explainers by label. A request is "name", "name:option=value:...", an explainer or attributions.
 
-    `defaults` gives options, by explainer name, that a request may override.
+    `defaults` gives options to each explainer that has them, unless its request does.
     """
     if isinstance(requests, str):
         requests = split_list(requests)
@@ -66,7 +139,7 @@ def _label(request: Any) -> str:
     return name.casefold() + colon + options
 
 
-def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str, Any]]) -> Explainer:
+def _named(request: str, registry: Registry, defaults: Mapping[str, Any]) -> Explainer:
     name, settings = split_options(request)
     if ":" in name:
         raise XaikitError(f"write each option as OPTION=VALUE, as in lime:samples=500, not {request!r}")
@@ -85,7 +158,9 @@ def _named(request: str, registry: Registry, defaults: Mapping[str, Mapping[str,
         return Unloadable(error)
     parameters = signature(make).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-    options = dict(defaults.get(entry.name, {}))
+    options = {
+        option: value for option, value in defaults.items() if option in parameters and value is not None
+    }
     for option, text in settings:
         if option not in parameters and not takes_any:
             raise unknown_name(f"{entry.name} option", option, parameters)

@@ -1,20 +1,23 @@
 """Every agreement metric for every pair of explainers, with its interval, chance level and ceiling."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from xaikit.core import records
 from xaikit.core.errors import describe
 from xaikit.core.interface import Explanation
+from xaikit.core.runs import Run
 from xaikit.metrics.agreement import AgreementMetric, Ranking
 from xaikit.metrics.intervals import Estimate, Scores
-from xaikit.pipeline.trials import Trial
-from xaikit.plugins.registry import Registry
+from xaikit.plugins.hookspecs import Entry
 
 TOP_KS = (1, 2, 3, 5, 10)
+SHUFFLED_ROWS, SHUFFLES = 50, 20
 # A bin weight and a contribution have the same sign. A slope's sign means something else.
 _SIGN_MEANS = {"contribution": "support", "bin weight": "support", "slope": "trend", "gradient": "trend"}
 
@@ -31,60 +34,74 @@ class _Ranked:
     deterministic: bool
     sign_means: str | None
 
+    @cached_property
+    def has_ties(self) -> bool:
+        first, last = self.shown.places
+        return bool((last - first > 1).any() or not self.shown.relative.all())
+
+    @cached_property
+    def shuffled(self) -> tuple[Ranking, Ranking]:
+        """The first rows, many times over: as they are, and with their values dealt out anew.
+
+        Each deal is turned through its places, under both signs, so that few of them give the exact mean.
+        """
+        values = self.shown.values[:SHUFFLED_ROWS]
+        dealt = np.random.default_rng(0).permuted(values, axis=1)
+        turns = [np.roll(dealt, turn, axis=1) for turn in range(min(values.shape[1], SHUFFLES))]
+        return Ranking(np.tile(values, (2 * len(turns), 1))), Ranking(
+            np.vstack([*turns, *np.negative(turns)])
+        )
+
 
 def agreement_records(
-    trials: Mapping[str, Trial], registry: Registry
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The agreement parts of a result, and why any metric failed."""
-    features = next(iter(trials.values())).explanation.values.shape[1]
+    runs: Mapping[str, Run], metrics: Mapping[str, Entry], failures: dict[str, str]
+) -> dict[str, Any]:
+    """The agreement parts of a result. Why a metric failed is added to `failures`."""
+    features = next(iter(runs.values())).explanation.values.shape[1]
     views = {
-        "agreement": {name: _ranked(trial, converted=False) for name, trial in trials.items()},
+        "agreement": {name: _ranked(run, converted=False) for name, run in runs.items()},
         "agreement_converted": {
-            name: _ranked(trial, converted=True)
-            for name, trial in trials.items()
-            if trial.explanation.contributions is not None
+            name: _ranked(run, converted=True)
+            for name, run in runs.items()
+            if run.explanation.contributions is not None
         },
     }
-    records: dict[str, Any] = {"metrics": {}} | {view: [] for view in views}
-    failures = {}
-    for name in registry.names("metric"):
+    parts: dict[str, Any] = {"metrics": {}} | {view: [] for view in views}
+    for name, entry in metrics.items():
         try:
-            metric = registry.load("metric", name)
+            metric = entry.load()
             ks = [k for k in TOP_KS if k <= features] if metric.uses_k else [features]
-            found = {
+            pairs = {
                 view: [record for k in ks for record in _pairs(ranked, name, metric, k, features)]
                 for view, ranked in views.items()
             }
         except Exception as error:
             failures[f"metric {name}"] = describe(error)
             continue
-        records["metrics"][name] = {
-            "summary": registry.entry("metric", name).summary,
-            "uses_k": metric.uses_k,
-        }
+        parts["metrics"][name] = records.Metric(entry.summary, metric.uses_k)
         for view in views:
-            records[view] += found[view]
-    return records, failures
+            parts[view] += pairs[view]
+    return parts
 
 
-def _ranked(trial: Trial, *, converted: bool) -> _Ranked:
+def _ranked(run: Run, *, converted: bool) -> _Ranked:
     def values(explanation: Explanation) -> np.ndarray:
         return np.asarray(explanation.contributions) if converted else explanation.values
 
-    shown = values(trial.explanation)
+    shown = values(run.explanation)
     return _Ranked(
         Ranking(shown),
-        Ranking(shown[: trial.traits.check_rows]),
-        [Ranking(values(repeat)) for repeat in trial.repeats],
-        bool(trial.reruns),
-        trial.explanation.deterministic,
-        "support" if converted else _SIGN_MEANS.get(trial.explanation.unit),
+        Ranking(shown[: run.traits.check_rows]),
+        [Ranking(values(repeat)) for repeat in run.repeats],
+        bool(run.reruns),
+        run.explanation.deterministic,
+        "support" if converted else _SIGN_MEANS.get(run.explanation.unit),
     )
 
 
 def _pairs(
     ranked: Mapping[str, _Ranked], name: str, metric: AgreementMetric, k: int, features: int
-) -> list[dict[str, Any]]:
+) -> list[records.Agreement]:
     def score(a: Ranking, b: Ranking) -> np.ndarray:
         rows = min(len(a.values), len(b.values))
         found = np.asarray(metric.score(a.first(rows), b.first(rows), k), dtype=float)
@@ -97,8 +114,7 @@ def _pairs(
         return float(np.mean([score(one.head, repeat) for repeat in again])) if again else None
 
     ceilings = {label: ceiling(one) for label, one in ranked.items()}
-    chance = metric.chance_level(k, features)
-    records = []
+    untied_chance, pairs = metric.chance_level(k, features), []
     for (label_a, a), (label_b, b) in combinations(ranked.items(), 2):
         if metric.signed and (a.sign_means is None or a.sign_means != b.sign_means):
             continue
@@ -108,9 +124,10 @@ def _pairs(
         estimate = Scores(score(a.shown, b.shown), np.array(reruns) if reruns else None).estimate(
             metric.bounds
         )
-        if metric.bounds is not None and chance == metric.bounds[1]:
+        if metric.bounds is not None and untied_chance == metric.bounds[1]:
             estimate = Estimate(estimate.mean, estimate.mean, estimate.mean)
         known = [level for level in (ceilings[label_a], ceilings[label_b]) if level is not None]
-        levels = {"chance": chance, "ceiling": min(known, default=None)}
-        records.append({"a": label_a, "b": label_b, "metric": name, "k": k, **asdict(estimate), **levels})
-    return records
+        chance = score(a.shuffled[0], b.shuffled[1]).mean() if a.has_ties or b.has_ties else untied_chance
+        figures = {**vars(estimate), "chance": round(float(chance), 12), "ceiling": min(known, default=None)}
+        pairs.append(records.Agreement(a=label_a, b=label_b, metric=name, k=k, **figures))
+    return pairs

@@ -1,11 +1,36 @@
 """Does an explanation stay the same when it should?"""
 
+from dataclasses import replace
+
 import numpy as np
 
+from xaikit.core.check import Check
 from xaikit.core.interface import Case
+from xaikit.core.runs import Run
 
 NUDGE = 0.05
 """How far a nearby row is, in standard deviations of each numeric feature."""
+
+
+class SeedStability(Check):
+    title = "Stability over seeds"
+
+    def score(self, run: Run) -> np.ndarray | None:
+        if run.explanation.deterministic:
+            return np.ones(len(run.case.rows))
+        return 1 - distance(run.explanation.comparable, run.repeats[0].comparable) if run.repeats else None
+
+
+class NearbyStability(Check):
+    title = "Stability nearby"
+    inputs = ("table",)
+    scores_repeats = False
+
+    def score(self, run: Run) -> np.ndarray | None:
+        if not run.traits.check_rows:
+            return None
+        moved = run.explain(replace(run.case, rows=run.shared(nearby_rows)))
+        return 1 - distance(run.explanation.comparable, moved.comparable)
 
 
 def nearby_rows(case: Case) -> np.ndarray:

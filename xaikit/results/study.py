@@ -9,7 +9,8 @@ import pandas as pd
 
 from xaikit.core.files import as_csv
 from xaikit.core.jobs import Job, save_job
-from xaikit.result import as_json_values, in_frame, read_stored, versions
+from xaikit.core.storage import as_json_values, read_stored, versions
+from xaikit.results.result import in_frame
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.json"
@@ -30,6 +31,10 @@ class Study:
     def load(cls, path: str | Path) -> "Study":
         """Read back a study, from its folder or its `study.json`."""
         return cls(read_stored(path, FILE_NAME, "study", holding="ranking", newest=FORMAT_VERSION))
+
+    def with_command(self, command: str) -> "Study":
+        """The study, with the command line that repeats it."""
+        return Study(self.data | {"run": self.data["run"] | {"command": command}})
 
     @property
     def table(self) -> pd.DataFrame:

@@ -10,12 +10,12 @@ from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.plugins.registry import Registry
 from xaikit.report.sentences import headline_k
 
-_CHECKS = ("faithfulness", "insertion", "deletion", "direction", "seed_stability", "nearby_stability")
 _OF_MODELS = {
     "test_score": ("black_box", "test_score"),
     "white_box_score": ("white_box", "test_score"),
     "fidelity": ("white_box", "fidelity"),
 }
+_OTHER_FAILURES = ("plugin ", "metric ", "check ", "ladder of ", "modality ")
 _BOUND = re.compile(r"(?:(?P<explainers>.+)/)?(?P<metric>[^/@=]+?)(?:@(?P<k>\d+))?\s*=(?P<least>[^=]+)")
 
 
@@ -38,7 +38,9 @@ class Bound:
             least = math.nan
         if found is None or not math.isfinite(least):
             raise XaikitError(f"cannot read the bound {text!r}; write it as in feature_agreement@3=0.6")
-        known = {_folded(name): name for name in (*registry.names("metric"), *_CHECKS, *_OF_MODELS)}
+        known = {
+            _folded(name): name for name in (*registry.names("metric"), *registry.names("check"), *_OF_MODELS)
+        }
         if _folded(found["metric"]) not in known:
             raise unknown_name("metric", found["metric"], known.values())
         explainers = (
@@ -61,7 +63,9 @@ class Bound:
                 + f" for {' and '.join(self.explainers)}" * bool(self.explainers)
             ]
         if self.metric not in _OF_MODELS and not self.explainers:
-            failed = [name for name in data["failures"] if not name.startswith(("plugin ", "metric "))]
+            own = f"check {self.metric} of "
+            failed = [name.removeprefix(own) for name in data["failures"]]
+            failed = [name for name in failed if not name.startswith(_OTHER_FAILURES)]
             found += [f"{self.metric} was not measured for {name}, which failed" for name in failed]
         return found
 

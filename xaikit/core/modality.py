@@ -1,0 +1,126 @@
+"""A modality is a kind of input. It turns the user's model and data into the case that explainers get."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+from xaikit.core import records
+from xaikit.core.interface import Case, Explainer, Explanation, Remember, Scale, afresh
+from xaikit.core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from xaikit.core.runs import Run
+    from xaikit.models.black_box import BlackBox
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConfig:
+    """The options of `xaikit.compare` or `xaikit.explain`. A modality reads those that apply to it."""
+
+    target: str | None = None
+    task: Any = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    output: Scale = "probability"
+    explained_class: Any = None
+    explained_target: int | str | None = None
+    rows: Any = None
+    background: Any = None
+    regions: int | None = None
+    seed: int = 0
+    jobs: int | None = None
+    progress: Progress = silent
+    remember: Remember = afresh
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A white box beside the black box, judged on held-out rows."""
+
+    record: records.WhiteBox
+    values: np.ndarray
+    """Its Shapley values on the explained rows."""
+    unread: np.ndarray
+    """For each feature, whether it never reads it."""
+    model: BlackBox | None = None
+    """It as a black box on the case's rows, where it can be one."""
+    beats_black_box: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelAndData:
+    """What a comparison is about. A modality overrides the methods for which it has something to add."""
+
+    case: Case
+    dataset: records.Dataset
+    black_box: records.BlackBox
+    rows: records.Rows
+    masks: Sequence[np.ndarray] = ()
+    """For each explained image, where its explained class really lies."""
+
+    @classmethod
+    def of(cls, case: Case, name: str, *, values: Any = None, notes: Sequence[str] = (), **more: Any) -> Self:
+        """For rows without labels. `values` is what a report shows for each row and feature."""
+        count, classes = len(case.rows), list(case.model.classes)
+        dataset = records.Dataset(
+            name=name,
+            rows=count,
+            features=list(case.features),
+            target="the class" if classes else "the value",
+            task="classification" if classes else "regression",
+            classes=classes,
+            training_rows=0,
+            held_out_rows=count,
+            background_rows=len(case.background),
+            hash=sha256(case.rows.tobytes()).hexdigest()[:16],
+            notes=[*case.model.notes, *notes],
+        )
+        values = [[""] * len(case.features)] * count if values is None else values
+        rows = records.Rows.of(case, ids=list(range(count)), values=values, actual=[None] * count)
+        black_box = records.BlackBox(name=case.model.name, scale=case.model.scale)
+        return cls(case=case, dataset=dataset, black_box=black_box, rows=rows, **more)
+
+    def adapt(self, explainer: Explainer) -> Explainer:
+        """The explainer in the form that takes this input."""
+        return explainer
+
+    def working(self) -> AbstractContextManager[Any]:
+        """Is entered while the explainers and checks run."""
+        return nullcontext()
+
+    def reference(self, runs: Mapping[str, Run]) -> Reference | None:
+        """The first white box among the answers."""
+        return None
+
+    def sections(self, runs: Mapping[str, Run], conflict: np.ndarray) -> dict[str, Any]:
+        """Further parts of the result, by their names in `records.Comparison`."""
+        return {}
+
+
+class Modality(Protocol):
+    """A kind of input, such as tables or images. Offer one through the hook `xaikit_modalities`.
+
+    Every run asks each modality whether it `accepts` the data, so import heavy libraries only inside
+    the other methods. For `xaikit check-plugin`, a method `example()` gives a small model and its data.
+    """
+
+    def accepts(self, data: Any) -> bool:
+        """Whether `data` is its kind: the user's `X` or rows, or what a data set gave."""
+        ...
+
+    def default_explainers(self, data: Any) -> Sequence[str]:
+        return ("lime", "shap")
+
+    def prepare(self, model: Any, data: Any, y: Any, config: RunConfig) -> ModelAndData:
+        """For `xaikit.compare`: choose the rows and the background, and wrap or train the model."""
+        ...
+
+    def explain(self, model: Any, rows: Any, explainer: Explainer, config: RunConfig) -> Explanation:
+        """For `xaikit.explain`: build the case of these rows, and pass it to `xaikit.run_explainer`."""
+        ...

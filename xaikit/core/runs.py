@@ -1,0 +1,129 @@
+"""One explainer's run on a case: its checked answer, and its answers under other seeds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+import numpy as np
+
+from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.core.interface import Case, Explainer, Explanation, Traits, Unit, traits_of
+
+if TYPE_CHECKING:
+    from xaikit.core.modality import ModelAndData, Reference
+
+Shared = TypeVar("Shared")
+
+SHARED_NOISE_REPEATS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What a check is given: one explainer, its case and its answer."""
+
+    name: str
+    explainer: Explainer
+    case: Case
+    explanation: Explanation
+    seconds: float = 0.0
+    repeats: tuple[Explanation, ...] = ()
+    """The first rows, explained again under other seeds."""
+    subject: ModelAndData | None = None
+    reference: Reference | None = None
+    """The comparison's white box, if it has one."""
+    memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    """What `shared` has computed. All the runs of a comparison have the same one."""
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.explainer)
+
+    @cached_property
+    def reruns(self) -> list[Run]:
+        """The repeats that intervals must allow for: those whose noise does not average out over rows."""
+        return [
+            replace(
+                self,
+                case=first_rows(self.case, len(repeat.values)),
+                explanation=repeat,
+                repeats=self.repeats[place + 1 :],
+            )
+            for place, repeat in enumerate(self.repeats if self.traits.shares_noise else ())
+        ]
+
+    def explain(self, case: Case) -> Explanation:
+        """Run the explainer on a changed case, cut to the number of rows that it allows for that."""
+        return run_explainer(self.explainer, first_rows(case, self.traits.check_rows))
+
+    def shared(self, function: Callable[..., Shared], *args: Hashable) -> Shared:
+        """`function(case, *args)` on all the explained rows, computed once for all explainers and checks."""
+        if (key := (function, *args)) not in self.memory:
+            self.memory[key] = function(self.case if self.subject is None else self.subject.case, *args)
+        return self.memory[key]
+
+
+def run_with_repeats(name: str, explainer: Explainer, case: Case, *, repeat_white_box: bool = True) -> Run:
+    """A white box's repeat is a second search, which a study can do without."""
+    own = labelled(case, name)
+    explanation, seconds = case.remember(_timed_run, explainer, own)
+    traits = traits_of(explainer)
+    is_wanted = explanation.white_box is None or repeat_white_box
+    count = 1 if is_wanted and traits.check_rows and not explanation.deterministic else 0
+    count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1
+    # Not seed + 1, which is the user's next run.
+    seeds = np.random.SeedSequence(case.seed).generate_state(count).tolist()
+    few = labelled(first_rows(own, traits.check_rows), "another seed")
+    repeats = tuple(run_explainer(explainer, replace(few, seed=seed)) for seed in seeds)
+    return Run(name, explainer, case, explanation, seconds, repeats)
+
+
+def run_explainer(explainer: Explainer, case: Case) -> Explanation:
+    """One checked explanation. The explainer gets copies, so it cannot change what the next one sees."""
+    return case.remember(_timed_run, explainer, case)[0]
+
+
+def first_rows(case: Case, count: int) -> Case:
+    regions = None if case.regions is None else case.regions[:count]
+    return replace(case, rows=case.rows[:count], outputs=case.outputs[:count], regions=regions)
+
+
+def labelled(case: Case, label: str) -> Case:
+    """The case, with `label` put before the stages that it reports."""
+    case.progress(label, 0.0)
+    return replace(case, progress=lambda stage, done: case.progress(f"{label}: {stage}", done))
+
+
+def _timed_run(explainer: Explainer, case: Case) -> tuple[Explanation, float]:
+    started = time.perf_counter()
+    if (inputs := traits_of(explainer).inputs) is not None and case.modality not in inputs:
+        raise XaikitError(f"{type(explainer).__name__} does not explain {case.modality}s")
+    copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background", "discrete")}
+    explanation = _checked(explainer.explain(replace(case, **copies)), case)
+    # An explainer of images may have found the class by itself, in the pass that it needed anyway.
+    return explanation.about(case) if (
+        case.outputs >= 0
+    ).all() else explanation, time.perf_counter() - started
+
+
+def _checked(explanation: Explanation, case: Case) -> Explanation:
+    if not isinstance(explanation, Explanation):
+        raise TypeError(f"explain returned {type(explanation).__name__}, not an Explanation")
+    arrays = {"values": np.asarray(explanation.values, dtype=float)}
+    if explanation.converted is not None:
+        arrays["converted"] = np.asarray(explanation.converted, dtype=float)
+    expected = (len(case.rows), len(case.features))
+    for array in arrays.values():
+        if array.shape != expected:
+            raise ValueError(f"its values have the shape {array.shape}, not (rows, features) = {expected}")
+        if not np.isfinite(array).all():
+            raise ValueError("its values hold NaN or infinity")
+    if explanation.unit not in get_args(Unit):
+        raise unknown_name("unit", str(explanation.unit), get_args(Unit))
+    for name in ("base", "words"):
+        if (each := getattr(explanation, name)) is not None and len(each) != len(case.rows):
+            raise ValueError(f"its {name} must have one entry for each row")
+    return replace(explanation, values=arrays["values"], converted=arrays.get("converted"))

@@ -1,0 +1,1 @@
+"""The built-in checks. They register through the same hook as any other."""

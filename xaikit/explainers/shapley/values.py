@@ -1,0 +1,73 @@
+"""Shapley values of a case's game, by the best method that the game allows."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from xaikit.core.game import Game
+from xaikit.core.interface import Case
+from xaikit.explainers.shapley import trees
+from xaikit.explainers.shapley.estimators import enumerated, permuted
+from xaikit.imputers.marginal import MarginalGame
+from xaikit.imputers.walks import draws_of, in_pieces
+from xaikit.models.compiled.pipelines import Encoded
+
+Method = Literal["exact, from the trees", "exact, from every coalition", "sampled permutations"]
+
+MOST_ENUMERATED = 10
+PERMUTATIONS = 100
+COMPILED_PERMUTATIONS = 400
+_STAGE = "Shapley values"
+
+
+@dataclass(frozen=True)
+class ShapleyValues:
+    values: np.ndarray
+    method: Method
+
+
+def shapley_values(
+    game: Game, case: Case, permutations: int | None = None, most_enumerated: int = MOST_ENUMERATED
+) -> ShapleyValues:
+    """Every draw of the game is used, and gets at least one of the `permutations` if they are sampled."""
+    players = list(range(len(case.features)))
+    if isinstance(game, MarginalGame):
+        if (exact := _from_trees(game, case)) is not None:
+            return ShapleyValues(exact, "exact, from the trees")
+        # A feature that the model never reads is worth nothing, and need not be played.
+        players = list(game.model.reads or players)
+        narrowed = replace(game.model, reads=None)
+        game = MarginalGame(narrowed, game.kept[..., players], game.removed[:, players], game.outputs)
+    values, draws, count = np.zeros((len(case.rows), len(case.features))), draws_of(game), len(players)
+    if count <= most_enumerated:
+        values[:, players] = in_pieces(
+            lambda rows: enumerated(game, rows, count), game, case, draws << count, _STAGE
+        )
+        return ShapleyValues(values, "exact, from every coalition")
+    permutations = permutations or (PERMUTATIONS if case.model.structure is None else COMPILED_PERMUTATIONS)
+    orders = -(-permutations // draws) * draws
+
+    def sample(rows: np.ndarray) -> np.ndarray:
+        return permuted(game, rows, count, orders, np.random.default_rng([case.seed, rows[0]]))
+
+    values[:, players] = in_pieces(sample, game, case, 2 * count * orders, _STAGE)
+    return ShapleyValues(values, "sampled permutations")
+
+
+def base_values(game: Game, case: Case) -> np.ndarray:
+    """For each row, the output with every feature removed."""
+    if isinstance(game, MarginalGame):
+        return game.model(game.removed).mean(axis=0)[game.outputs]
+    return game(np.arange(len(case.rows)), np.zeros((len(case.rows), 1, len(case.features)), bool))[:, 0]
+
+
+def _from_trees(game: MarginalGame, case: Case) -> np.ndarray | None:
+    model = game.model
+    encoded = model.structure if isinstance(model.structure, Encoded) else None
+    forest = trees.additive_forest(replace(model, structure=encoded.inner) if encoded else model)
+    if forest is None:
+        return None
+    return trees.against_rows(
+        forest, game.kept[:, 0], game.outputs, game.removed, case.jobs, case.progress, encoded
+    )

@@ -1,0 +1,1 @@
+"""How a feature is removed. Each imputer makes a game from a case."""

@@ -1,0 +1,212 @@
+"""The outcome of a comparison: its records, with tables on top."""
+
+import html
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+
+from xaikit.core import records
+from xaikit.core.interface import Explanation
+from xaikit.core.jobs import Job, save_job
+from xaikit.core.storage import as_json_values, damaged, from_json_values, read_stored, unpacked
+from xaikit.plugins.registry import Registry
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_AGREEMENT_COLUMNS = ["a", "b", "metric", "k", "mean", "low", "high", "chance", "ceiling"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """What `xaikit.compare` found. Print it for the findings in words; a notebook shows the report."""
+
+    record: records.Comparison
+
+    @classmethod
+    def of(cls, record: records.Comparison) -> "Result":
+        """By way of JSON, so that a result is the same whether it was computed or loaded."""
+        return cls(from_json_values(as_json_values(record), records.Comparison))
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """Exactly what `result.json` holds."""
+        return as_json_values(self.record)
+
+    def with_command(self, command: str) -> "Result":
+        """The result, with the command line that repeats it."""
+        return Result(replace(self.record, run=replace(self.record.run, command=command)))
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """Agreement between the numbers as each explainer prints them."""
+        return pd.DataFrame(self.data["agreement"], columns=_AGREEMENT_COLUMNS)
+
+    @property
+    def agreement_converted(self) -> pd.DataFrame:
+        """Agreement once the numbers are all contributions."""
+        return pd.DataFrame(self.data["agreement_converted"], columns=_AGREEMENT_COLUMNS)
+
+    @property
+    def explanations(self) -> dict[str, Explanation]:
+        """Each explainer's answer, by its label."""
+        return {name: self._explanation(one) for name, one in self.record.explanations.items()}
+
+    @property
+    def rows(self) -> pd.DataFrame:
+        """The explained rows, in the order of every explanation."""
+        return self._by_row(self.record.rows.values)
+
+    @property
+    def ladder(self) -> pd.DataFrame:
+        """Each step's share of the gap with its interval, and its mean size over SHAP's."""
+        steps = (self.data["ladder_detail"] or {"steps": {}})["steps"]
+        table = pd.DataFrame(list(steps.values()), list(steps), ["mean", "low", "high", "size"])
+        return table.rename(columns={"mean": "share"})
+
+    @property
+    def ladder_steps(self) -> dict[str, pd.DataFrame]:
+        """Each step, for each row and feature."""
+        steps = self.record.ladder_detail.steps if self.record.ladder_detail else {}
+        return {name: self._by_row(step.values.copy()) for name, step in steps.items()}
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """Each explainer's mean score on each check, with its 95% interval."""
+        return pd.DataFrame(self.data["checks"], columns=["explainer", "check", "mean", "low", "high"])
+
+    @property
+    def row_checks(self) -> pd.DataFrame:
+        """Each check's score for each row, as `row, explainer, check, score`. NaN is a row without one."""
+        lines = [
+            (row, score.explainer, score.check, value)
+            for score in self.record.checks
+            if score.rows is not None
+            for row, value in zip(self.record.rows.ids, score.rows.tolist(), strict=True)
+        ]
+        return pd.DataFrame(lines, columns=["row", "explainer", "check", "score"])
+
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """`trust` lists the explainers to believe; where it is empty, `cannot_tell` says why."""
+        return self.data["verdict"]
+
+    @property
+    def failures(self) -> dict[str, str]:
+        """Each plugin that failed, and why."""
+        return self.data["failures"]
+
+    @property
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's charts, as Matplotlib figures: `result.figures["ladder"].savefig("ladder.svg")`."""
+        from xaikit.report.page import figures
+
+        return figures(self.data)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:
+        """Write `result.json` and `report.html` into `folder`, and give the report's path.
+
+        The result of a different job (other data, target or model) is replaced only with `overwrite`.
+        """
+        from xaikit.report.page import render
+
+        texts = {"result.json": json.dumps(self.data, allow_nan=False)}
+        return save_job(folder, Job.of("compare", self.data), texts, render(self.data), overwrite)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self.data == other.data
+
+    def __repr__(self) -> str:
+        from xaikit.report.sentences import findings
+
+        return "\n".join(finding.text for finding in findings(self.data))
+
+    def _repr_html_(self) -> str:
+        from xaikit.report.page import render
+
+        return in_frame(render(self.data))
+
+    def _by_row(self, values: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, self.record.rows.ids, self.record.dataset.features)
+
+    def _explanation(self, stored: records.Attributions) -> Explanation:
+        from xaikit.whitebox import WhiteBox
+
+        labels = self.record.rows.explained_class
+        return Explanation(
+            stored.values.copy(),
+            stored.unit,
+            None if stored.converted is None else stored.converted.copy(),
+            None if stored.base is None else stored.base.copy(),
+            stored.method,
+            words=stored.words,
+            maps=unpacked(stored.maps),
+            regions=unpacked(self.record.rows.regions),
+            white_box=None if stored.white_box is None else WhiteBox.from_dict(stored.white_box),
+            rows=self.rows,
+            explained_class=None if labels is None else np.asarray(labels),
+            scale=self.record.black_box.scale,
+            features=tuple(self.record.dataset.features),
+            notes=tuple(self.record.dataset.notes),
+        )
+
+
+def load(path: str | Path) -> Result:
+    """Read back a result that any release has saved.
+
+    Parameters
+    ----------
+    path
+        Its `result.json`, or the folder that holds it.
+
+    Returns
+    -------
+    Result
+
+    Example
+    -------
+    >>> xaikit.load("out/").agreement
+    """
+    data = read_stored(path, "result.json", "compare", holding="explanations", newest=records.FORMAT_VERSION)
+    try:
+        record = from_json_values(data, records.Comparison)
+        record.check_shapes()
+    except (msgspec.ValidationError, ValueError) as error:
+        raise damaged(path, error) from error
+    return Result(_from_format_1(record) if record.format_version == 1 else record)
+
+
+def _from_format_1(record: records.Comparison) -> records.Comparison:
+    """It left the scale, the checks' titles and the owner of the white box to be understood."""
+    registry, explanations, white_box = Registry.installed(), dict(record.explanations), record.white_box
+    if white_box is not None and white_box.explainer in explanations:
+        explanations[white_box.explainer] = replace(
+            explanations[white_box.explainer], white_box=white_box.model
+        )
+    used = {score.check for score in record.checks}
+    return replace(
+        record,
+        format_version=records.FORMAT_VERSION,
+        black_box=replace(record.black_box, scale="probability" if record.dataset.classes else "value"),
+        explanations=explanations,
+        check_definitions={
+            name: records.CheckDefinition.of(
+                registry.instance("check", name), registry.entry("check", name).summary
+            )
+            for name in registry.names("check")
+            if name in used
+        },
+    )
+
+
+def in_frame(page: str) -> str:
+    """For a notebook: in a frame of its own, so that the page's styles and ids stay apart."""
+    attributes = 'title="xaikit report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
+    return f'<iframe {attributes} srcdoc="{html.escape(page)}"></iframe>'
