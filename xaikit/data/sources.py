@@ -31,6 +31,8 @@ class Source:
     """The data set as its plugin gave it, while nothing about it is overridden."""
     raw: Callable[[], pd.DataFrame] | None = None
     """For a file: gives the rows and columns of `frame` as pandas reads them, with nothing cleaned."""
+    own_index: pd.Index | None = None
+    """The user's index, where `frame` has another because theirs repeats. It may date the rows."""
 
     def table(self, drop: Sequence[str] = (), keep: Sequence[str] = ()) -> Table:
         if self.registered is not None and not drop and not keep:
@@ -39,7 +41,15 @@ class Source:
             raise XaikitError(
                 f"name the column to predict with --target (or pass y): one of {listed(self.frame.columns)}"
             )
-        return Table.of(self.frame, self.target, name=self.name, task=self.task, drop=drop, keep=keep)
+        return Table.of(
+            self.frame,
+            self.target,
+            name=self.name,
+            task=self.task,
+            drop=drop,
+            keep=keep,
+            own_index=self.own_index,
+        )
 
 
 def load_dataset(
@@ -88,7 +98,8 @@ def open_dataset(
 def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Source:
     """A DataFrame or an array, with its labels in `y`, in its column `target`, or nowhere."""
     frame = as_frame(X)
-    if not frame.index.is_unique:
+    own_index = None if frame.index.is_unique else frame.index
+    if own_index is not None:
         frame = frame.reset_index(drop=True)
     if y is not None:
         labels = pd.DataFrame(
@@ -101,7 +112,7 @@ def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Sou
         left_in = own_name in frame and frame[own_name].equals(labels.iloc[:, 0].set_axis(frame.index))
         target = own_name if left_in else unused_name(target or own_name, frame)
         frame[target] = labels.iloc[:, 0].array
-    return Source("table", frame, target, task, named=hasattr(X, "columns"))
+    return Source("table", frame, target, task, named=hasattr(X, "columns"), own_index=own_index)
 
 
 def unused_name(name: str, frame: pd.DataFrame) -> str:

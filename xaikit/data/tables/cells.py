@@ -120,6 +120,11 @@ def as_categories(text: pa.ChunkedArray) -> pd.Series:
     return text.to_pandas() if plain is None else plain.astype("category")
 
 
+def as_dates(text: pa.ChunkedArray) -> pd.Series | None:
+    column = _Column.of("", text, np.arange(len(text)))
+    return None if (dates := _dates(column)) is None else column.rows(dates)
+
+
 def each_column(work: Callable[[pa.ChunkedArray], Any], columns: Sequence[pa.ChunkedArray]) -> list[Any]:
     is_long = any(len(column) > _ROWS_FOR_THREADS for column in columns)
     return list(in_threads(work, columns, pa.cpu_count() if is_long else 1))

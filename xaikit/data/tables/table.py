@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError, listed, unknown_name
-from xaikit.data.tables import suspects
+from xaikit.data.tables import suspects, timeline
 from xaikit.data.tables.limits import MAX_CLASSES
 from xaikit.data.tables.schema import Schema, as_frame
 
@@ -33,6 +33,8 @@ class Table:
     """What was guessed or left out, for the summary."""
     labelled: bool = True
     """If false, `y` holds a model's predictions, and no true labels are known."""
+    times: np.ndarray | None = None
+    """If the rows are dated, each one's place in time."""
 
     @classmethod
     def of(
@@ -45,11 +47,13 @@ class Table:
         drop: Sequence[str] = (),
         keep: Sequence[str] = (),
         schema: Schema | None = None,
+        own_index: pd.Index | None = None,
     ) -> "Table":
         """Check `frame`, and take the column `target` as what to predict.
 
         The columns in `drop` are left out, and so are identifiers unless they are in `keep`.
         A `schema` fixes the columns instead, for a model that is already fitted.
+        Dates are sought in the columns and in the index, or in `own_index` if that is given.
         """
         frame = as_frame(frame)
         target = find_column(frame, target, "target")
@@ -71,18 +75,34 @@ class Table:
         if X.shape[1] == 0:
             raise XaikitError(" ".join([f"{name} has no column to predict {target!r} from.", *notes]))
         table = cls(name, X, y, target, task, schema or Schema.of(X))
+        # A date that is left out still makes neighbours of the rows.
+        dated = known if own_index is None else known.set_axis(own_index[frame[target].notna().to_numpy()])
+        if (times := timeline.row_times(dated, target, HELD_OUT_SHARE)) is not None:
+            table = replace(table, times=times.to_numpy())
+            notes.append(_time_note(table, str(times.name)))
         return replace(table, notes=(*notes, *target_notes, *_column_notes(table)))
 
     def take(self, positions: np.ndarray) -> "Table":
-        return replace(self, X=self.X.iloc[positions], y=self.y[positions])
+        times = None if self.times is None else self.times[positions]
+        return replace(self, X=self.X.iloc[positions], y=self.y[positions], times=times)
 
     def split(self, seed: int) -> tuple["Table", "Table"]:
-        """Training and held-out rows, each shuffled, with every class in proportion.
+        """Training and held-out rows, each shuffled. Of dated rows, the latest are held out."""
+        order = np.random.default_rng(seed).permutation(len(self.y))
+        latest, _ = self._latest()
+        held_out = latest[order] if latest.sum() >= 2 else self._drawn(order)
+        if held_out.sum() < 2:
+            raise XaikitError(f"too few rows of each class of {self.target!r} to hold any out")
+        # Taking the first rows of each class leaves the classes in runs, so shuffle again.
+        rng = np.random.default_rng([seed, 1])
+        return self.take(rng.permutation(order[~held_out])), self.take(rng.permutation(order[held_out]))
+
+    def _drawn(self, order: np.ndarray) -> np.ndarray:
+        """Which of the rows in that order to hold out: the first of each class, in proportion.
 
         Copies of one row stay on one side, so that no held-out row has been seen. The exception is
         a table made mostly of copies, whose next rows would be copies too.
         """
-        order = np.random.default_rng(seed).permutation(len(self.y))
         group, _ = pd.factorize(pd.util.hash_pandas_object(self.X, index=False).to_numpy()[order])
         if group.max() + 1 < len(order) / 2:
             group = np.arange(len(order))
@@ -90,12 +110,29 @@ class Table:
         strata = self.y[order][first_row] if self.task == "classification" else np.zeros(len(first_row))
         by_stratum = pd.Series(strata).groupby(strata, sort=False)
         quota = np.round(by_stratum.transform("size") * HELD_OUT_SHARE)
-        held_out = (by_stratum.cumcount() < quota).to_numpy()[group]
-        if held_out.sum() < 2:
-            raise XaikitError(f"too few rows of each class of {self.target!r} to hold any out")
-        # Taking the first rows of each class leaves the classes in runs, so shuffle again.
-        rng = np.random.default_rng([seed, 1])
-        return self.take(rng.permutation(order[~held_out])), self.take(rng.permutation(order[held_out]))
+        return (by_stratum.cumcount() < quota).to_numpy()[group]
+
+    def _latest(self) -> tuple[np.ndarray, list[object]]:
+        """A mask of the latest rows, and the classes that needed a cut of their own to be on both sides."""
+        if self.times is None:
+            return np.zeros(len(self.y), dtype=bool), []
+        latest = timeline.latest_rows(self.times, HELD_OUT_SHARE)
+        if self.task != "classification" or not latest.any():
+            return latest, []
+        one_sided = np.setxor1d(pd.unique(self.y[latest]), pd.unique(self.y[~latest])).tolist()
+        for label in one_sided:
+            rows = np.flatnonzero(self.y == label)
+            rows = rows[np.argsort(-self.times[rows], kind="stable")]
+            latest[rows] = np.arange(len(rows)) < round(len(rows) * HELD_OUT_SHARE)
+        return latest, one_sided
+
+
+def _time_note(table: Table, dated_by: str) -> str:
+    note = f"The latest rows by {dated_by} are held out, so that no score rests on neighbours in time."
+    _, one_sided = table._latest()
+    if one_sided:
+        note += f" Of classes on one side of that cut, their own latest are: {listed(one_sided)}."
+    return note
 
 
 def find_column(columns: pd.DataFrame | Collection[str], name: str, role: str) -> str:
