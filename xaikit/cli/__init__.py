@@ -10,6 +10,7 @@ import shlex
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from xaikit import __version__
@@ -28,6 +29,7 @@ from xaikit.cli import (
     train,
 )
 from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.core.temporary import temporary_cache_folder
 from xaikit.core.threads import collect_garbage_seldom
 
 COMMANDS = (
@@ -57,6 +59,10 @@ def program() -> NoReturn:
     # On Windows, a pipe's own encoding lacks the arrows and bars.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # Without a home folder, Matplotlib would warn and index the fonts again in every run.
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111 (Path's own raises)
+        with suppress(XaikitError):
+            os.environ.setdefault("MPLCONFIGDIR", str(temporary_cache_folder() / "matplotlib"))
     status = main()
     gc.freeze()  # so that the exit collects nothing
     raise SystemExit(status)

@@ -2,17 +2,27 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from xaikit.core.errors import XaikitError
+from xaikit.core.files import check_writable
+from xaikit.core.temporary import temporary_cache_folder
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XAIKIT_CACHE") or user_cache_path("xaikit")).expanduser()
+    """$XAIKIT_CACHE, or else the user's cache folder, or without a home one among the temporary files."""
+    if chosen := os.environ.get("XAIKIT_CACHE"):
+        return Path(chosen).expanduser()
+    with suppress(RuntimeError, OSError, XaikitError):
+        folder = user_cache_path("xaikit").expanduser()
+        if not folder.is_dir():
+            check_writable(folder)
+        return folder
+    return temporary_cache_folder()
 
 
 @contextmanager

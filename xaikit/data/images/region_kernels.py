@@ -1,7 +1,8 @@
 """The compiled loops behind `regions.py`."""
 
 import numpy as np
-from numba import njit
+
+from xaikit.core.jit import njit
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe import numbers
+
+from xaikit.core.jit import njit
 
 trailing_zeros: Any = numbers.trailing_zeros
 

@@ -7,7 +7,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from xaikit.core.jit import njit
 
 WORD = 64
 TREES_AT_ONCE = 128

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
 from numba.core import event
 from numba.extending import register_jitable
 
+from xaikit.core.jit import njit
 from xaikit.core.progress import Progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
