@@ -17,19 +17,19 @@ TRAIN = f"train --dataset shapes --data-dir {{folder}}/shapes --backbone {BACKBO
 
 def _tiny(folder):
     """The network, the images, and the peer's best batch size."""
-    from xaikit.modalities.image.case import as_images
+    from xaikit.modalities.image.case import ImageReader
 
     network = xaikit.load_network(CHECKPOINT)
-    return network, as_images(folder / "shapes" / "val2017", network), 16
+    return network, ImageReader.of(network).images(folder / "shapes" / "val2017"), 16
 
 
 def _resnet(folder):
     import timm
 
-    from xaikit.modalities.image.case import as_images
+    from xaikit.modalities.image.case import ImageReader
 
     network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    return network, as_images(folder / "shapes" / "val2017", network), 4
+    return network, ImageReader.of(network).images(folder / "shapes" / "val2017"), 4
 
 
 def _timed(work, explainer, images):
@@ -54,12 +54,11 @@ def captum(explainer, load, folder, *, pooled):
     is_tenet = hasattr(network, "design")
     layer = network.backbone.layers if is_tenet else network.layer4
 
-    def chances(batch):
-        logits = network(batch)
-        return logits[:, : len(network.design.classes)].sigmoid() if is_tenet else logits.softmax(dim=1)
+    def logits(batch):
+        return network(batch)[:, : len(network.design.classes) if is_tenet else None]
 
     def likeliest(batch):
-        return chances(batch).amax(dim=1)
+        return logits(batch).amax(dim=1)
 
     def maps_of(batch):
         if explainer == "saliency":
@@ -68,8 +67,8 @@ def captum(explainer, load, folder, *, pooled):
             coarse = attr.LayerGradCam(likeliest, layer).attribute(batch, relu_attributions=True)
             return attr.LayerAttribution.interpolate(coarse, batch.shape[2:], "bilinear")
         with torch.no_grad():
-            targets = chances(batch).argmax(dim=1)
-        return attr.IntegratedGradients(chances).attribute(
+            targets = logits(batch).argmax(dim=1)
+        return attr.IntegratedGradients(logits).attribute(
             batch, target=targets, internal_batch_size=batch_size
         )
 

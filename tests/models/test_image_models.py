@@ -64,8 +64,8 @@ def explained_output(model, images, **options):
 def test_a_saturated_network_has_the_maps_of_its_logits_in_float64(images, explainer, last, device):
     model = convnet(3, *last, gain=9000)
     assert (model[:7](images).softmax(dim=1).amax(dim=1) == 1).all()
-    exact = maps(convnet(gain=9000).double(), images, explainer, explained_class=2)
-    assert maps(model.to(device), images.to(device), explainer, explained_class=2) == near(exact)
+    exact = maps(convnet(gain=9000).double(), images, explainer)
+    assert maps(model.to(device), images.to(device), explainer) == near(exact)
 
 
 def test_an_ensembles_mean_probability_is_explained_by_its_log_odds(images):

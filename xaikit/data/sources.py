@@ -62,8 +62,8 @@ def load_dataset(
 ) -> Table:
     """A registered table by name, or a file by path. The options are those of `open_dataset`."""
     source = open_dataset(dataset, registry, drop=drop, **options)
-    if isinstance(source, ImageSet):
-        raise XaikitError(f"{source.name} holds images, and a table is needed; compare and train take images")
+    if not isinstance(source, Source):
+        raise XaikitError(f"{dataset} holds images, and a table is needed; compare and train take images")
     return source.table(drop, keep)
 
 
@@ -77,8 +77,12 @@ def open_dataset(
     drop: Sequence[str] = (),
     header: bool = True,
     decimal: str | None = None,
-) -> Source | ImageSet:
+) -> Source | ImageSet | Path:
     path = Path(dataset).expanduser()
+    if path.is_dir() and dataset not in registry.names("dataset"):
+        if target or task or drop:
+            raise XaikitError(f"{dataset} is a folder of images, so it takes no --target, --task or --drop")
+        return path
     if path.is_file() or path.suffix or len(path.parts) > 1:
         from xaikit.data.tables.reader import read_raw, read_table
 

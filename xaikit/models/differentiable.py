@@ -49,16 +49,19 @@ class Differentiable:
     def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
         """The sum of each input's explained number, whose gradient holds every input's own.
 
-        `outputs` repeats if there are more inputs, as Captum stacks the rows again for each step.
+        `outputs` repeats if there are more inputs, as Captum stacks the rows again for each step. Where it
+        holds `LIKELIEST`, the classes that the pass finds are written into it.
         """
-        asked = torch.as_tensor(np.resize(outputs, len(inputs)), device=inputs.device)
-        return self._chosen(self._numbers(inputs), asked).sum().reshape(1)
+        numbers = self._numbers(inputs)
+        if outputs[0] == LIKELIEST:
+            outputs[:] = numbers[: len(outputs)].argmax(dim=1).cpu().numpy()
+        return self._chosen(numbers, np.resize(outputs, len(inputs))).sum().reshape(1)
 
     def at_the_background(self, outputs: np.ndarray) -> np.ndarray:
         """For each of the outputs, its explained number on the first background row."""
         with self.taking_gradients():
             numbers = self._numbers(self.module.tensor(self.background[:1])).detach().cpu()
-        return as_array(self._chosen(numbers.expand(len(outputs), -1), torch.tensor(outputs)))
+        return as_array(self._chosen(numbers.expand(len(outputs), -1), outputs))
 
     def _numbers(self, inputs: torch.Tensor) -> torch.Tensor:
         module = self.module
@@ -69,8 +72,8 @@ class Differentiable:
             raise XaikitError(f"the model {type(module.model).__name__} predicted NaN or infinity")
         return numbers[:, : self.width]
 
-    def _chosen(self, numbers: torch.Tensor, asked: torch.Tensor) -> torch.Tensor:
-        columns = torch.where(asked == LIKELIEST, numbers.argmax(dim=1), asked)[:, None]
+    def _chosen(self, numbers: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
+        columns = torch.tensor(outputs, device=numbers.device)[:, None]
         chosen = numbers.gather(1, columns)[:, 0]
         if self.on_images and self.module.link == "identity" and numbers.shape[1] > 1:
             # Probabilities with no one logit behind them, such as an ensemble's, give their log-odds.

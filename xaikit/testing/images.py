@@ -10,7 +10,7 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer
 from xaikit.core.modality import RunConfig
 from xaikit.core.runs import first_rows, run_explainer
-from xaikit.modalities.image.case import image_case
+from xaikit.modalities.image.case import ImageReader, image_case
 from xaikit.testing import explainers
 
 SHAPE, SIDE, REGIONS = (24, 32), 8, 6
@@ -25,7 +25,7 @@ def usual_case() -> Case:
     colours = nn.utils.skip_init(nn.Conv2d, 3, 2, 1)
     colours.load_state_dict({"weight": 30 * torch.eye(2, 3)[:, :, None, None], "bias": torch.full([2], -15)})
     model = nn.Sequential(colours, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Sigmoid())
-    return image_case(model, images, images, RunConfig(regions=REGIONS, jobs=1))
+    return image_case(ImageReader.of(model), images, images, RunConfig(regions=REGIONS, jobs=1))
 
 
 def gives_a_finite_value_for_each_image_and_region(explainer: Explainer) -> None:

@@ -59,15 +59,23 @@ def listed_images(given: Any) -> Any:
 
 
 def image_files(path: Path) -> list[Path]:
-    """One image, or the images in a folder in order of name."""
+    """One image, or a folder's images in order of name. If it has none itself, its subfolders'."""
     if not path.is_dir():
         return [path]
-    found = sorted(
-        file for file in path.iterdir() if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "."
-    )
-    if not found:
-        raise XaikitError(f"the folder {path} holds no image")
-    return found
+    for pattern in ("*", "*/**/*"):
+        files = (file for file in path.glob(pattern) if file.suffix.lower() in IMAGE_SUFFIXES)
+        if shown := sorted(file for file in files if not _is_hidden(file.relative_to(path))):
+            return shown
+    raise XaikitError(f"the folder {path} holds no image")
+
+
+def class_folders(folder: Path, files: Sequence[Path]) -> list[str] | None:
+    """The subfolder of each of a folder's images, if they lie in subfolders."""
+    return None if files[0].parent == folder else [file.relative_to(folder).parts[0] for file in files]
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in path.parts)
 
 
 def _as_shown(image: Image.Image) -> Image.Image:

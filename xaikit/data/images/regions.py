@@ -3,6 +3,7 @@
 import numpy as np
 
 from xaikit.core.errors import XaikitError
+from xaikit.core.threads import in_threads
 from xaikit.data.images import region_kernels as kernels
 
 REGIONS = 12
@@ -42,12 +43,16 @@ def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return np.stack([np.bincount(r.ravel(), m.ravel(), count) for m, r in zip(maps, regions, strict=True)])
 
 
-def median_colour(images: np.ndarray) -> np.ndarray:
+def median_colour(images: np.ndarray, jobs: int | None = 1) -> np.ndarray:
     """The median of each channel. `np.median` selects several ranks at once, which forgoes SIMD."""
-    values = images.swapaxes(0, 1).copy().reshape(images.shape[1], -1)
-    middle = values.shape[1] // 2
-    values.partition(middle)
-    return (values[:, middle] + values[:, : values.shape[1] - middle].max(axis=1)) / 2
+
+    def median(channel: np.ndarray) -> np.ndarray:
+        values = channel.flatten()
+        middle = len(values) // 2
+        values.partition(middle)
+        return (values[middle] + values[: len(values) - middle].max()) / 2
+
+    return np.array(list(in_threads(median, images.swapaxes(0, 1), jobs)))
 
 
 def _slic(colours: np.ndarray, count: int) -> np.ndarray:

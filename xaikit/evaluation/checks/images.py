@@ -14,6 +14,7 @@ from xaikit.metrics import localisation
 from xaikit.metrics.agreement import rank_correlation
 
 SCRAMBLED_SHARE, FEWEST_SCRAMBLED = 0.25, 2
+SHUFFLES = 4
 
 
 class Randomisation(Check):
@@ -22,7 +23,12 @@ class Randomisation(Check):
     scores_repeats = False
 
     def score(self, run: Run) -> np.ndarray:
-        return change_when_scrambled(run.explanation, run_explainer(run.explainer, run.shared(_scrambled)))
+        """A blank answer shows nothing, so other weights are tried. One that stays blank scores 0."""
+        for attempt in range(SHUFFLES):
+            scrambled = run_explainer(run.explainer, run.shared(_scrambled, attempt))
+            if not np.isnan(scores := change_when_scrambled(run.explanation, scrambled)).all():
+                return scores
+        return np.zeros(len(scores))
 
 
 @dataclass(frozen=True)
@@ -60,16 +66,20 @@ mass_inside = OnObject("Mass on the object", localisation.mass_inside, localisat
 
 
 def change_when_scrambled(trained: Explanation, scrambled: Explanation) -> np.ndarray:
-    """1 less the rank correlation of the two, pixel by pixel where there are maps (Adebayo et al., 2018)."""
+    """1 less the size of their rank correlation, pixel by pixel where there are maps (Adebayo et al., 2018).
+
+    A map that only changes its sign has not changed. NaN where either is blank.
+    """
     count = len(scrambled.values)
     a, b = (
         (one.values if one.maps is None else one.maps)[:count].reshape(count, -1)
         for one in (trained, scrambled)
     )
-    return 1 - rank_correlation(a, b).clip(0)
+    is_blank = (np.ptp(a, axis=1) == 0) | (np.ptp(b, axis=1) == 0)
+    return np.where(is_blank, np.nan, 1 - np.abs(rank_correlation(a, b)).clip(max=1))
 
 
-def _scrambled(case: Case) -> Case:
+def _scrambled(case: Case, attempt: int) -> Case:
     few = first_rows(case, max(int(SCRAMBLED_SHARE * len(case.rows)), FEWEST_SCRAMBLED))
     model: Any = case.model
-    return replace(few, model=model.scrambled(case.seed, case.rows))
+    return replace(few, model=model.scrambled(SHUFFLES * case.seed + attempt, case.rows))

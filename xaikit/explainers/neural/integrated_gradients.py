@@ -11,7 +11,7 @@ from captum import attr
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.core.threads import slices
-from xaikit.explainers.neural.maps import maps_and_sums
+from xaikit.explainers.neural.maps import maps_and_sums, of_the_logit
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.gradients import differentiable
 from xaikit.models.torch_module import as_array
@@ -40,8 +40,8 @@ class IntegratedGradients:
         if case.regions is not None:
             maps, values = maps_and_sums(case, self._integrated)
             base = model.at_the_background(case.outputs)
-            return Explanation(
-                values, base=base, method=f"{method}, on the logit", deterministic=True, maps=maps
+            return of_the_logit(
+                case, maps, values, "contribution", base=base, method=f"{method}, on the logit"
             )
         with model.taking_gradients():
             values = model.to_features(self._of_rows(model, case))

@@ -1,11 +1,12 @@
 """What the gradient explainers share on images: batches, and sums over the regions."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 
-from xaikit.core.interface import Case
+from xaikit.core.interface import Case, Explanation, Unit
 from xaikit.data.images.regions import region_sums
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.image.image_model import ImageModel
@@ -41,6 +42,13 @@ def in_batches(
         return batches[0]
     maps, sums = zip(*batches, strict=True)
     return np.concatenate(maps), np.concatenate(sums)
+
+
+def of_the_logit(case: Case, maps: np.ndarray, values: np.ndarray, unit: Unit, **fields: Any) -> Explanation:
+    """Call it after the passes, which fill in any class that was left to them."""
+    classes = np.asarray(case.model.classes)[case.outputs] if case.model.classes else None
+    fields = {"deterministic": True} | fields
+    return Explanation(values, unit, maps=maps, explained_class=classes, scale="value", **fields)
 
 
 def with_sums(attributions: torch.Tensor, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

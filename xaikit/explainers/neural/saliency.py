@@ -10,7 +10,7 @@ from captum import attr
 
 from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.core.threads import slices
-from xaikit.explainers.neural.maps import maps_and_sums
+from xaikit.explainers.neural.maps import maps_and_sums, of_the_logit
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.gradients import differentiable
 from xaikit.models.torch_module import as_array
@@ -31,9 +31,9 @@ class Saliency:
 
     def explain(self, case: Case) -> Explanation:
         if case.regions is not None:
-            maps, values = maps_and_sums(case, _sizes)
-            method = "|gradient| of the logit"
-            return Explanation(values, "importance", method=method, deterministic=True, maps=maps)
+            return of_the_logit(
+                case, *maps_and_sums(case, _sizes), "importance", method="|gradient| of the logit"
+            )
         model, batches = differentiable(case), []
         with model.taking_gradients():
             for part in slices(len(model.rows), model.batch_size):

@@ -1,7 +1,10 @@
 """From a model and images to the case that every image explainer gets."""
 
+import warnings
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,8 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation
 from xaikit.core.modality import RunConfig
 from xaikit.core.runs import run_explainer
-from xaikit.data.images.pixels import listed_images, read_pixels
+from xaikit.core.threads import in_threads
+from xaikit.data.images.pixels import listed_images
 from xaikit.data.images.regions import REGIONS, median_colour, superpixels
 from xaikit.data.tables.schema import Schema
 from xaikit.data.tables.table import Table
@@ -22,12 +26,14 @@ from xaikit.imputers.fill import Fill
 from xaikit.models.adapters.outputs import outputs_to_explain
 from xaikit.models.differentiable import LIKELIEST
 from xaikit.models.image.image_model import ImageModel
-from xaikit.tenet.checkpoint import load_network
+from xaikit.models.image.loading import LoadedModel, load_image_model
+from xaikit.models.image.preprocessing import Preprocessing, preprocessing_of
 from xaikit.tenet.hardware import using_threads
 from xaikit.tenet.network import TENet
 
 MOST_IMAGES = 1000
 MOST_REGIONS = 100
+FEWEST_VALUES_FOR_THREADS = 3 * 128 * 128
 
 
 def for_images(explainer: Any) -> Explainer:
@@ -35,59 +41,94 @@ def for_images(explainer: Any) -> Explainer:
     return explainer.for_images() if hasattr(explainer, "for_images") else explainer
 
 
-def as_model(model: Any) -> Any:
-    return load_network(model) if isinstance(model, str | Path) else model
+@dataclass(frozen=True)
+class ImageReader:
+    """Turns what the user gave as images into what one model takes."""
+
+    model: LoadedModel
+    jobs: int | None
+
+    @classmethod
+    def of(cls, model: Any, jobs: int | None = 1) -> "ImageReader":
+        return cls(load_image_model(model), jobs)
+
+    @cached_property
+    def preprocessing(self) -> Preprocessing:
+        return preprocessing_of(self.model)
+
+    def images(self, given: Any) -> np.ndarray:
+        """(images, channels, height, width) floats, from a batch as the model takes it, or from files."""
+        given = listed_images(given)
+        if len(given) > MOST_IMAGES:
+            raise XaikitError(f"{len(given):,} images were given; the limit is {MOST_IMAGES:,} at a time")
+        if are_files(given):
+            return self.preprocessing.images(given, self.jobs)
+        if not len(given) or not _holds_floats(given[0]):
+            raise XaikitError("images must be files, or floats of shape (images, channels, height, width)")
+        is_batch = isinstance(given, np.ndarray | torch.Tensor)
+        if not is_batch and len({np.shape(image) for image in given}) > 1:
+            raise XaikitError("images given as arrays must all have one shape")
+        images = _as_floats(given) if is_batch else np.stack([_as_floats(image) for image in given])
+        if images.ndim != 4 or not np.isfinite(images).all():
+            raise XaikitError(
+                f"images must be finite, of shape (images, channels, height, width), not {images.shape}"
+            )
+        return images
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed in order to read files, if any were read."""
+        return (self.model.guess,) if self.model.guess and "preprocessing" in vars(self) else ()
 
 
-def as_images(given: Any, model: Any) -> np.ndarray:
-    """(images, channels, height, width) floats, from a batch as the model takes it, or from files."""
-    given = listed_images(given)
-    if len(given) > MOST_IMAGES:
-        raise XaikitError(f"{len(given):,} images were given; the limit is {MOST_IMAGES:,} at a time")
-    if len(given) and isinstance(given[0], str | Path | Image.Image):
-        return _from_files(given, model)
-    if not len(given) or not _holds_floats(given[0]):
-        raise XaikitError("images must be files, or floats of shape (images, channels, height, width)")
-    is_batch = isinstance(given, np.ndarray | torch.Tensor)
-    if not is_batch and len({np.shape(image) for image in given}) > 1:
-        raise XaikitError("images given as arrays must all have one shape")
-    images = _as_floats(given) if is_batch else np.stack([_as_floats(image) for image in given])
-    if images.ndim != 4 or not np.isfinite(images).all():
-        raise XaikitError(
-            f"images must be finite, of shape (images, channels, height, width), not {images.shape}"
-        )
-    return images
+def are_files(given: Sequence[Any]) -> bool:
+    return len(given) > 0 and isinstance(given[0], str | Path | Image.Image)
 
 
 def image_case(
-    model: Any, images: np.ndarray, background: np.ndarray, config: RunConfig, *, predict: bool = True
+    reader: ImageReader,
+    images: np.ndarray,
+    background: np.ndarray,
+    config: RunConfig,
+    *,
+    predict: bool = True,
+    labels: Sequence[Any] = (),
+    folders: Sequence[str] = (),
 ) -> Case:
     """A hidden region takes the background's median colour.
 
-    Without `predict`, finding each image's likeliest class is left to the explainer.
+    Without `predict`, finding each image's likeliest class is left to the explainer. The images' `labels`
+    and class `folders` help to tell what the model's outputs mean.
     """
-    count = config.regions or REGIONS
+    count, label = config.regions or REGIONS, config.explained_class
     if not 2 <= count <= MOST_REGIONS:
         raise XaikitError(f"regions must lie between 2 and {MOST_REGIONS}, not {count}")
     if background.shape[1] != images.shape[1]:
         raise XaikitError(
             f"the images have {images.shape[1]} channels, and the background {background.shape[1]}"
         )
-    black_box = ImageModel.of(model, images[0])
-    if predict or config.explained_class is not None:
-        outputs = outputs_to_explain(black_box, images, config.explained_class)
+    classifies = label is not None or set(labels) == {0, 1} or _are_two_names(set(labels))
+    model = ImageModel.of(
+        reader.model, images[0], classifies=classifies, folders=sorted(set(folders)), notes=reader.notes
+    )
+    if label is not None and (position := model.names.position(label)) is not None:
+        label = model.classes[position]
+    if predict or label is not None or len(model.classes) == 2:
+        outputs = outputs_to_explain(model, images, label)
     else:
         outputs = np.full(len(images), LIKELIEST)
     config.progress("cutting the images into regions", 0.0)
+    jobs = config.jobs if images[0].size >= FEWEST_VALUES_FOR_THREADS else 1
+    regions = in_threads(lambda image: superpixels(image, count).astype(np.uint8), images, jobs)
     return Case(
-        black_box,
+        model,
         images,
         outputs=outputs,
-        background=median_colour(background)[:, None, None] * np.ones_like(images[:1]),
+        background=median_colour(background, jobs)[:, None, None] * np.ones_like(images[:1]),
         features=tuple(f"region {number + 1}" for number in range(count)),
         discrete=np.ones(count, dtype=bool),
         seed=config.seed,
-        regions=np.stack([superpixels(image, count).astype(np.uint8) for image in images]),
+        regions=np.stack(list(regions)),
         jobs=config.jobs,
         progress=config.progress,
         remember=config.remember,
@@ -97,19 +138,22 @@ def image_case(
 
 
 def explain_images(model: Any, given: Any, explainer: Explainer, config: RunConfig) -> Explanation:
-    model, explainer = as_model(model), for_images(explainer)
-    images = as_images(given, model)
-    behind = images if config.background is None else as_images(config.background, model)
-    with threads_for(model, config.jobs):
-        case = image_case(
-            model, images, behind, config, predict=not getattr(explainer, "finds_the_class", False)
-        )
+    reader, explainer = ImageReader.of(model, config.jobs), for_images(explainer)
+    images = reader.images(given)
+    behind = images if config.background is None else reader.images(config.background)
+    with threads_for(reader.model.module, config.jobs):
+        predict = not getattr(explainer, "finds_the_class", False)
+        case = image_case(reader, images, behind, config, predict=predict)
         assert isinstance(case.model, ImageModel)
         if hasattr(explainer, "learning_from") and case.model.words and config.background is not None:
             outputs = np.vstack([case.model.module.predict(image[None]) for image in behind])
             predicted = outputs[:, : len(case.model.classes)] > 0.5
             explainer = explainer.learning_from(word_table(case.model, outputs, predicted))
-        return replace(run_explainer(explainer, case), regions=case.regions)
+        own = run_explainer(explainer, case)
+        explanation = replace(own.about(case), regions=case.regions, scale=own.scale or case.model.scale)
+    for note in case.model.notes:
+        warnings.warn(note, stacklevel=4)
+    return explanation if predict else replace(explanation, explained_class=own.explained_class)
 
 
 def threads_for(model: Any, jobs: int | None) -> AbstractContextManager[Any]:
@@ -134,15 +178,5 @@ def _as_floats(array: Any) -> np.ndarray:
     return np.ascontiguousarray(array, np.float32)
 
 
-def _from_files(sources: Any, model: Any) -> np.ndarray:
-    """Only where the model says how it wants its pixels, since a wrong scale would go unnoticed."""
-    if isinstance(model, TENet):
-        size, mean, spread = model.design.size, 0, 1
-    elif settings := getattr(model, "pretrained_cfg", None):
-        size, mean, spread = settings["input_size"][-1], settings["mean"], settings["std"]
-    else:
-        raise XaikitError(
-            f"pass a tensor of images, resized and normalised as {type(model).__name__} takes them"
-        )
-    pixels = read_pixels(sources, size) / np.float32(255)
-    return np.moveaxis((pixels - np.float32(mean)) / np.float32(spread), 3, 1).copy()
+def _are_two_names(labels: set[Any]) -> bool:
+    return len(labels) == 2 and all(isinstance(label, str) for label in labels)

@@ -24,7 +24,8 @@ class Images(Modality):
 
     def prepare(self, model: Any, data: Any, y: Any, config: RunConfig) -> ModelAndData:
         _check(config)
-        from xaikit.modalities.image.subject import of_dataset, of_own
+        from xaikit.modalities.image.own import of_own
+        from xaikit.modalities.image.subject import of_dataset
         from xaikit.tenet.hardware import using_threads
 
         with using_threads(config.jobs):

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from xaikit.core import records
 from xaikit.core.errors import XaikitError
@@ -18,14 +16,12 @@ from xaikit.core.progress import Progress
 from xaikit.core.runs import Run
 from xaikit.data.images.annotations import ImageSet, Photo
 from xaikit.data.images.masks import class_mask
-from xaikit.data.images.pixels import Source, listed_images
+from xaikit.data.images.pixels import Source
 from xaikit.data.images.regions import region_sums
 from xaikit.data.tables.table import Table
-from xaikit.metrics import performance
 from xaikit.modalities.image.case import (
     MOST_IMAGES,
-    as_images,
-    as_model,
+    ImageReader,
     for_images,
     image_case,
     threads_for,
@@ -33,9 +29,8 @@ from xaikit.modalities.image.case import (
 )
 from xaikit.modalities.image.gallery import gallery_records
 from xaikit.modalities.image.reference import HeldOut, find_reference
-from xaikit.models.adapters.files import names_a_file
-from xaikit.models.adapters.predictor import respelled
 from xaikit.models.image.image_model import ImageModel
+from xaikit.models.image.loading import FILE_SUFFIXES, load_image_model
 from xaikit.tenet.features import FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.hardware import using_threads
 from xaikit.tenet.network import TENet
@@ -75,24 +70,22 @@ def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparis
     """Held-out images, drawn at random."""
     if (config.rows or 0) > MOST_IMAGES:
         raise XaikitError(f"at most {MOST_IMAGES:,} images can be explained at a time, not {config.rows:,}")
-    trained_here = model is None or (
-        isinstance(model, str) and not (names_a_file(model) or Path(model).is_dir())
-    )
+    trained_here = model is None or _names_a_backbone(model)
     network = (
         default_network(images, model, config.progress)
         if trained_here
         else _checked(model, images, config.progress)
     )
-    size = network.design.size
+    size, reader = network.design.size, ImageReader.of(network, config.jobs)
 
     def drawn(photos: Sequence[Photo], count: int) -> tuple[list[Photo], np.ndarray]:
         chosen = [
             photos[place] for place in np.random.default_rng(config.seed).permutation(len(photos))[:count]
         ]
-        return chosen, as_images([photo.path for photo in chosen], network)
+        return chosen, reader.images([photo.path for photo in chosen])
 
-    photos, pixels = drawn(images.held_out, config.rows or _usual_count(size))
-    case = image_case(network, pixels, drawn(images.training, BACKGROUND_IMAGES)[1], config)
+    photos, pixels = drawn(images.held_out, config.rows or usual_count(size))
+    case = image_case(reader, pixels, drawn(images.training, BACKGROUND_IMAGES)[1], config)
     masks = [class_mask(photo, label, size) for photo, label in zip(photos, case.outputs, strict=True)]
     held_out = HeldOut(*words_and_guesses(case, images.held_out))
     scores = evaluate(network, images, progress=config.progress)
@@ -118,9 +111,9 @@ def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparis
     actual = [", ".join(images.classes[label] for label in photo.classes) or "no object" for photo in photos]
     return ImageComparison(
         case=case,
-        dataset=_dataset_record(case, **dataset),
+        dataset=dataset_record(case, **dataset),
         black_box=black_box,
-        rows=_row_records(case, [photo.path.name for photo in photos], actual),
+        rows=row_records(case, [photo.path.name for photo in photos], actual),
         masks=masks,
         pictures=[photo.path for photo in photos],
         training=images.training,
@@ -128,42 +121,7 @@ def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparis
     )
 
 
-def of_own(model: Any, X: Any, y: Any, config: RunConfig) -> ImageComparison:
-    """The first of the user's images. `y`, if given, holds each one's class."""
-    model, given = as_model(model), listed_images(X)
-    if y is not None and np.shape(y) != (len(given),):
-        raise XaikitError(f"y must hold one label for each of the {len(given)} images")
-    behind = as_images(given[:BACKGROUND_IMAGES], model)
-    count = min(config.rows or _usual_count(max(behind.shape[2:])), len(given))
-    case = image_case(model, as_images(given[:count], model), behind, config)
-    scored: dict[str, Any] = {"test_score": None, "test_score_interval": None}
-    labels = (
-        None if y is None else np.array(respelled(np.asarray(y).tolist(), case.model.classes), dtype=object)
-    )
-    if labels is not None and case.model.classes:
-        starts = range(0, len(given), BACKGROUND_IMAGES)
-        guesses = [case.model.predict(as_images(given[i : i + BACKGROUND_IMAGES], model)) for i in starts]
-        scored = performance.score(labels, np.concatenate(guesses), "classification").named("test_score")
-    are_files = isinstance(given[0], str | Path)
-    digest = sha256(case.rows.tobytes()).hexdigest()[:16]
-    dataset: dict[str, Any] = {
-        "name": "your images",
-        "target": "the class",
-        "training_rows": 0,
-        "held_out_rows": len(given),
-    }
-    ids = [Path(given[row]).name if are_files else f"image {row}" for row in range(count)]
-    return ImageComparison(
-        case=case,
-        dataset=_dataset_record(case, **dataset, hash=digest, notes=[]),
-        black_box=records.BlackBox(name=case.model.name, **scored, scale=case.model.scale),
-        rows=_row_records(case, ids, [None] * count if labels is None else list(map(str, labels[:count]))),
-        masks=[np.zeros(case.rows.shape[2:], dtype=bool)] * count,
-        pictures=given[:count] if are_files else [_as_picture(image) for image in case.rows],
-    )
-
-
-def _dataset_record(case: Case, *, notes: list[str], **own: Any) -> records.Dataset:
+def dataset_record(case: Case, *, notes: list[str], **own: Any) -> records.Dataset:
     return records.Dataset(
         **own,
         rows=own["training_rows"] + own["held_out_rows"],
@@ -175,20 +133,31 @@ def _dataset_record(case: Case, *, notes: list[str], **own: Any) -> records.Data
     )
 
 
-def _row_records(case: Case, ids: list[Any], actual: list[Any]) -> records.Rows:
+def row_records(case: Case, ids: list[Any], actual: list[Any]) -> records.Rows:
     """A region's "value" is its share of the image."""
     assert case.regions is not None
     shares = region_sums(np.ones(case.regions.shape, np.uint8), case.regions) / case.regions[0].size
     return records.Rows.of(case, ids=ids, values=shares.tolist(), actual=actual)
 
 
-def _usual_count(size: int) -> int:
+def usual_count(size: int) -> int:
     return MANY_IMAGES if size <= SMALL_SIZE else FEW_IMAGES
 
 
+def _names_a_backbone(model: Any) -> bool:
+    """A timm name may hold a dot, as in resnet18.a1_in1k."""
+    if not isinstance(model, str):
+        return False
+    path = Path(model)
+    return not (path.exists() or path.parent.name or path.suffix.lower() in FILE_SUFFIXES)
+
+
 def _checked(model: Any, images: ImageSet, progress: Progress) -> TENet:
-    if not isinstance(network := as_model(model), TENet):
-        raise XaikitError(f"on {images.name} the model must be a TENet, its checkpoint or a backbone's name")
+    if not isinstance(network := load_image_model(model).module, TENet):
+        raise XaikitError(
+            f"on {images.name} the model must be a TENet, its checkpoint or a backbone's name;"
+            " for any other network, give a folder of pictures as the data set"
+        )
     images.provide(progress)
     if network.design.classes != images.classes:
         raise XaikitError(f"the model was trained on other classes than those of {images.name}")
@@ -209,9 +178,3 @@ def words_and_guesses(case: Case, photos: Sequence[Photo]) -> tuple[Table, np.nd
 def _beside(scores: Mapping[str, Any], part: str) -> str:
     commonest, best = scores["most_frequent"][part], scores["best_possible"][part]
     return f"{scores[part]:.3f} (always the commonest: {commonest:.3f}; best possible: {best:.3f})"
-
-
-def _as_picture(image: np.ndarray) -> Image.Image:
-    """Stretched to fill the range, because how the image was normalised is not known."""
-    planes = np.moveaxis(image, 0, 2) if len(image) == 3 else image.mean(axis=0)
-    return Image.fromarray((255 * (planes - planes.min()) / (np.ptp(planes) or 1)).astype(np.uint8))

@@ -5,20 +5,21 @@ import math
 import os
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 import torch
-from torch import nn
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Remember
 from xaikit.core.progress import silent
 from xaikit.models.black_box import BlackBox
 from xaikit.models.differentiable import Differentiable
+from xaikit.models.image.class_names import ClassNames, class_names
+from xaikit.models.image.loading import load_image_model
 from xaikit.models.image.outputs import ImageOutputs
 from xaikit.models.image.scrambling import scrambled
 from xaikit.models.torch_module import Outputs, blaming
@@ -55,46 +56,57 @@ class ImageModel(BlackBox):
     """Gives the black box's outputs and then, for a TENet, each word's probability."""
     shape: tuple[int, ...]
     """That of one image."""
+    names: ClassNames
     words: tuple[str, ...] = ()
     _answers: SpooledArrays = field(default_factory=SpooledArrays, init=False, repr=False)
 
     @classmethod
-    def of(cls, model: Any, image: np.ndarray, *, classifies: bool = False) -> "ImageModel":
-        """With `classifies`, a single output is the logit of the second of two classes, and not a value."""
-        if isinstance(model, TENet):
-            design = model.design
-            return cls._around(
-                ImageOutputs(model, "sigmoid"), "TENet", image.shape, design.classes, design.words
-            )
-        if not isinstance(model, nn.Module):
-            raise XaikitError(f"images need a torch module as the model, not {type(model).__name__}")
-        module, count = ImageOutputs.of(model, image, classifies=classifies)
-        return cls._around(module, type(model).__name__, image.shape, tuple(range(count)))
+    def of(
+        cls,
+        model: Any,
+        image: np.ndarray,
+        *,
+        classifies: bool = False,
+        folders: Sequence[str] = (),
+        notes: tuple[str, ...] = (),
+    ) -> "ImageModel":
+        """With `classifies`, a single output is the logit of the second of two classes, and not a value.
+
+        `folders` may name the classes of a model that does not.
+        """
+        loaded = load_image_model(model)
+        if isinstance(network := loaded.module, TENet):
+            module, names = ImageOutputs(network, "sigmoid"), ClassNames(network.design.classes)
+            return cls._around(module, names, name="TENet", shape=image.shape, words=network.design.words)
+        module, count = ImageOutputs.of(network, image, classifies=classifies)
+        names = class_names(loaded, count, folders)
+        return cls._around(module, names, name=loaded.name, shape=image.shape, notes=notes + names.notes)
 
     @classmethod
-    def _around(
-        cls,
-        module: ImageOutputs,
-        name: str,
-        shape: tuple[int, ...],
-        classes: tuple,
-        words: tuple[str, ...] = (),
-    ) -> "ImageModel":
+    def _around(cls, module: ImageOutputs, names: ClassNames, **fields: Any) -> "ImageModel":
         def function(images: np.ndarray) -> np.ndarray:
             batches = in_fitting_batches(lambda part, _: module.predict(images[part]), len(images), size)
-            return np.vstack([outputs[:, : len(classes) or 1] for _, outputs in batches])
+            return np.vstack([outputs[:, : len(names.names) or 1] for _, outputs in batches])
 
-        size = module.batch_size(math.prod(shape))
-        cells = size * math.prod(shape)
-        return cls(
-            name, function, classes, module.model, batch_cells=cells, module=module, shape=shape, words=words
-        )
+        size = module.batch_size(values := math.prod(fields["shape"]))
+        fields |= {"module": module, "names": names, "batch_cells": size * values}
+        return cls(function=function, classes=names.names, source=module.model, **fields)
 
-    def scrambled(self, seed: int, images: np.ndarray | None = None) -> "ImageModel":
+    def scrambled(self, seed: int, images: np.ndarray) -> "ImageModel":
         """With its weights shuffled, and its activations kept to a usual range on these images."""
-        images = np.random.default_rng(0).random((2, *self.shape)) if images is None else images
         module = scrambled(self.module, images, seed)
-        return self._around(module, self.name, self.shape, self.classes, self.words)
+        return self._around(module, self.names, name=self.name, shape=self.shape, words=self.words)
+
+    @torch.no_grad()
+    def predicted_outputs(self, batch: np.ndarray) -> np.ndarray:
+        """Where several sigmoids have reached 1, their logits still tell them apart."""
+        outputs = self(batch)
+        positions = outputs.argmax(axis=1)
+        for row in np.flatnonzero((outputs == 1).sum(axis=1) > 1):
+            positions[row] = self.module.scores(self.module.tensor(batch[[row]]))[
+                0, : len(self.classes)
+            ].argmax()
+        return positions
 
     def differentiable(self, images: np.ndarray, background: np.ndarray) -> Differentiable:
         return Differentiable(self._in_full_precision, images, background, width=len(self.classes) or 1)
