@@ -64,6 +64,7 @@ def agreement_records(
             name: _ranked(run, converted=True)
             for name, run in runs.items()
             if run.explanation.contributions is not None
+            and run.explanation.scale in (None, run.case.model.scale)
         },
     }
     parts: dict[str, Any] = {"metrics": {}} | {view: [] for view in views}

@@ -20,7 +20,11 @@ FILE_NAME = "tenet.safetensors"
 
 def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **notes: str) -> None:
     with replacing(path) as scratch:
-        scratch.write_bytes(save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes))
+        scratch.write_bytes(_as_bytes(tensors, notes))
+
+
+def _as_bytes(tensors: Mapping[str, torch.Tensor], notes: dict[str, str]) -> bytes:
+    return save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
@@ -33,13 +37,28 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
         raise XaikitError(f"{path} is no safetensors file, or is damaged ({describe(error)})") from error
 
 
-def save_network(network: TENet, path: Path) -> None:
+def network_bytes(network: TENet) -> bytes:
     notes = {"format_version": FORMAT_VERSION, "design": asdict(network.design)}
-    write_tensors(path, network.state_dict(), tenet=json.dumps(notes))
+    return _as_bytes(network.state_dict(), {"tenet": json.dumps(notes)})
 
 
 def load_network(path: str | Path) -> TENet:
-    """The network in a checkpoint, or in the folder that `xaikit train` wrote, ready to predict."""
+    """Open a trained TENet.
+
+    Parameters
+    ----------
+    path
+        A `tenet.safetensors`, or the folder that `xaikit train` wrote.
+
+    Returns
+    -------
+    TENet
+        A torch module in evaluation mode, on the GPU if there is one.
+
+    Example
+    -------
+    >>> xaikit.describe_images(xaikit.load_network("tenet/"), "photos/")
+    """
     path = Path(path).expanduser()
     path = path / FILE_NAME if path.is_dir() else path
     tensors, notes = read_tensors(path)

@@ -68,7 +68,7 @@ def finetune(
         (losses.sum() * processes.size / len(batch)).backward()
         optimiser.step()
         is_due = step % steps_per_epoch == 0 or time.monotonic() - saved_at > SAVE_EVERY_SECONDS
-        if processes.leads and is_due and step < steps:
+        if processes.leads and is_due:
             _save(state_file, network, optimiser, step)
             saved_at = time.monotonic()
         progress("Training the network", step / steps)

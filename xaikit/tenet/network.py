@@ -12,6 +12,8 @@ from xaikit.tenet.backbones import TINY, build_backbone
 from xaikit.tenet.hardware import OneDnnLinear, fused_attention_is_slow, mixed_precision
 from xaikit.tenet.prototypes import Prototypes
 
+LARGEST_STRIDE = 64
+
 
 @dataclass(frozen=True)
 class Design:
@@ -80,6 +82,8 @@ class TENet(nn.Module):
         design = self.design
         try:
             summary, cells = self.look(torch.zeros(1, 3, design.size, design.size, device=self.device))
+            if cells[0, 0].numel() == 1 and design.size > LARGEST_STRIDE:
+                raise ValueError("it gives one cell")
             self.heads(self.pool(summary, cells))
             self.word_scores(cells, torch.zeros(1, 1, dtype=torch.long, device=self.device))
         except Exception as error:

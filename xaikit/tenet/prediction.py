@@ -17,7 +17,24 @@ from xaikit.tenet.scores import TOP_CLASSES, TOP_WORDS
 def describe_images(
     network: TENet, images: Source | Sequence[Source], progress: Progress = silent
 ) -> pd.DataFrame:
-    """A row for each image: its likeliest class, that class's probability, its top classes and words."""
+    """Name each image's classes and words.
+
+    Parameters
+    ----------
+    network
+        A TENet, from `xaikit.train` or `xaikit.load_network`.
+    images
+        A file, a folder, a Pillow image, or a list of files or images.
+
+    Returns
+    -------
+    DataFrame
+        A row for each image: its likeliest class, that class's probability, its top classes and words.
+
+    Example
+    -------
+    >>> xaikit.describe_images(network, "photos/")
+    """
     sources = listed_images(images)
     design, rows = network.design, []
     for batch in in_batches(network, sources):

@@ -11,11 +11,11 @@ from typing import Any
 import torch
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.files import write_text
+from xaikit.core.files import check_writable, replacing_all
 from xaikit.core.progress import Progress, silent
 from xaikit.data.cache import cache_folder, filling
 from xaikit.data.images.annotations import ImageSet
-from xaikit.tenet.checkpoint import FILE_NAME, load_network, save_network
+from xaikit.tenet.checkpoint import FILE_NAME, load_network, network_bytes
 from xaikit.tenet.features import ALONE, FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.finetune import finetune
 from xaikit.tenet.hardware import (
@@ -143,10 +143,9 @@ def _train(
     # Whatever can be found wrong at once is found before hours of training.
     state_file = folder / f"resume-{_run_name(images, recipe)}.safetensors"
     fingerprint("", images.held_out)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise XaikitError(f"cannot write {folder}: {error.strerror}") from error
+    files = [folder / FILE_NAME, folder / "metrics.json"]
+    for path in files:
+        check_writable(path)
     if not recipe.pretrained and processes.leads:
         logging.getLogger("xaikit").warning(f"Training the {recipe.backbone} backbone from random weights.")
 
@@ -175,10 +174,6 @@ def _train(
             store.learn_prototypes(processes, progress)
             store.fill(chunks_of(len(labels)), processes, progress)
             fit_heads(store, labels, recipe.epochs, progress)
-    if processes.leads:
-        save_network(network, folder / FILE_NAME)
-        (folder / "metrics.json").unlink(missing_ok=True)
-
     metrics = {
         "format_version": METRICS_VERSION,
         **evaluate(network, images, processes, progress),
@@ -188,6 +183,8 @@ def _train(
         "seconds": time.perf_counter() - started,
     }
     if processes.leads:
-        write_text(folder / "metrics.json", json.dumps(metrics, indent=2))
+        with replacing_all(files) as (checkpoint, scores):
+            checkpoint.write_bytes(network_bytes(network))
+            scores.write_text(json.dumps(metrics, indent=2), encoding="utf-8")
         state_file.unlink(missing_ok=True)
     return Trained(network, metrics, folder)

@@ -89,8 +89,10 @@ def last_grid(
         if (cells := _as_grid(one.tensor, shape)) is None:
             continue
         (gradient,) = torch.autograd.grad(output, one.tensor, retain_graph=True, allow_unused=True)
-        slopes = None if gradient is None else _as_grid(gradient, shape)
-        if slopes is not None and (len(seen) == 1 or cells.ndim == one.tensor.ndim or slopes.any()):
+        if gradient is None or (slopes := _as_grid(gradient, shape)) is None:
+            continue
+        # Passed over are tokens of which only the class token has a gradient.
+        if len(seen) == 1 or one.tensor.ndim == 4 or slopes.any() or not gradient.any():
             return one.name, cells.detach(), slopes
     return None
 

@@ -81,9 +81,7 @@ def load_image_model(model: Any) -> LoadedModel:
 def _from_timm(source: str, name: str) -> LoadedModel:
     import timm
 
-    if ":" not in source and source not in (
-        known := timm.list_pretrained() + timm.list_models()
-    ):
+    if ":" not in source and source not in (known := timm.list_pretrained() + timm.list_models()):
         raise unknown_name("timm model", source, known)
     try:
         with torch.random.fork_rng([]):
@@ -100,6 +98,8 @@ def _from_transformers(source: str, name: str) -> LoadedModel:
         import transformers
     except ImportError:
         raise XaikitError(f"the Hugging Face model {name} needs `pip install transformers`") from None
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # it would print a table of the missing weights
     try:
         with torch.random.fork_rng([]):
             module, report = transformers.AutoModelForImageClassification.from_pretrained(
@@ -108,6 +108,8 @@ def _from_transformers(source: str, name: str) -> LoadedModel:
     except Exception as error:
         reason = describe(error).partition(" Model type should be")[0]
         raise XaikitError(f"cannot load {name} as an image classifier of Hugging Face ({reason})") from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
     if report["missing_keys"]:  # which the library has filled with random numbers
         raise _headless(name)
     return LoadedModel(module.to(best_device()).eval(), name)

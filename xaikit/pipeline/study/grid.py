@@ -153,7 +153,7 @@ def _table(dataset: Any, registry: Registry, data_dir: str | Path | None) -> Tab
         decimal=decimal,
     )
     if not isinstance(source, Source):
-        raise XaikitError(f"{source.name} holds images, and a study takes tables; compare takes images")
+        raise XaikitError(f"{place} holds images, and a study takes tables; compare takes images")
     if source.target is None:
         raise XaikitError(f"name the column to predict, as in {place}:target={source.frame.columns[-1]}")
     table = source.table(options["drop"], options["keep"])
