@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from xaikit.core.temporary import temporary_cache_folder
+from xaikit.core.files import temporary_cache_folder
 
 ROOT = Path(__file__).resolve().parents[1]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")

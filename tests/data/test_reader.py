@@ -175,6 +175,15 @@ def test_units_are_left_off_only_if_all_are_the_same(read, one, other):
         read(table(other))
 
 
+def test_commas_part_thousands_in_a_comma_separated_file_without_decimal_commas(read):
+    def table(other):
+        return "a,b\n" + "".join(f'"{mass:,}","{other}"\n' for mass in range(3001, 3020))
+
+    assert read(table("x")).a.tolist() == read(table("1,4")).a.tolist() == list(range(3001, 3020))
+    with pytest.raises(XaikitError, match="--decimal"):
+        read(table("39,1"))
+
+
 def test_labels_that_end_in_letters_are_not_taken_for_mixed_units(read):
     seats = [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"]
     assert read("\n".join(["seat", *seats])).seat.tolist() == seats

@@ -29,7 +29,7 @@ from xaikit.cli import (
     train,
 )
 from xaikit.core.errors import XaikitError, unknown_name
-from xaikit.core.temporary import temporary_cache_folder
+from xaikit.core.files import temporary_cache_folder
 from xaikit.core.threads import collect_garbage_seldom
 
 COMMANDS = (

@@ -7,8 +7,8 @@ from typing import Any
 from xaikit.cli.common import add_data_options, add_run_options, progress_bar
 from xaikit.cli.outputs import output_folder
 from xaikit.core.files import as_csv
-from xaikit.core.jobs import Job, save_job
 from xaikit.core.options import dataset_name
+from xaikit.results.jobs import Job, save_job
 
 
 def add_parser(commands: Any) -> None:

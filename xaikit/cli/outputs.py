@@ -10,8 +10,8 @@ from pathlib import Path
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.files import check_writable
-from xaikit.core.jobs import FILES, Job, conflict, page_path, text_of
 from xaikit.core.options import split_list, split_options
+from xaikit.results.jobs import FILES, Job, conflict, page_path, text_of
 
 _INPUT_OPTIONS = ("dataset", "datasets", "data", "model", "explainers", "grammar", "knowledge", "result")
 CHECKPOINT_FILES = ("tenet.safetensors", "metrics.json")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from xaikit.cli.common import add_file_options, progress_bar
 from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
 from xaikit.core.files import as_csv, write_text
-from xaikit.core.jobs import first_line
+from xaikit.results.jobs import first_line
 
 if TYPE_CHECKING:
     import pandas as pd

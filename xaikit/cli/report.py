@@ -7,7 +7,7 @@ from typing import Any
 from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
 from xaikit.core.errors import XaikitError
 from xaikit.core.files import write_text
-from xaikit.core.jobs import PAGE, Job, page_path, page_title, stored_job, text_of
+from xaikit.results.jobs import PAGE, Job, page_path, page_title, stored_job, text_of
 
 
 def add_parser(commands: Any) -> None:

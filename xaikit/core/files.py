@@ -1,5 +1,6 @@
 """Reading typed files, and writing files so that a crash never leaves half of one."""
 
+import atexit
 import csv
 import io
 import os
@@ -9,6 +10,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -138,6 +140,23 @@ def write_texts(texts: Mapping[Path, str]) -> None:
         for (path, text), scratch in zip(texts.items(), scratches, strict=True):
             with _naming(path):
                 scratch.write_text(text, encoding="utf-8")
+
+
+@cache
+def temporary_cache_folder() -> Path:
+    """A folder that only this user can write to, since Numba runs the code that it finds there."""
+    with suppress(OSError, AttributeError):  # Windows has no getuid
+        folder = Path(tempfile.gettempdir(), f"xaikit-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return folder
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="xaikit-"))
+    except OSError as error:
+        raise XaikitError("no folder can be written to; name one in TMPDIR") from error
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 def as_csv(frame: "pd.DataFrame") -> str:

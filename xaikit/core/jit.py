@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 
-from xaikit.core.temporary import temporary_cache_folder
+from xaikit.core.files import temporary_cache_folder
 
 
 def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -9,8 +9,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.files import check_writable
-from xaikit.core.temporary import temporary_cache_folder
+from xaikit.core.files import check_writable, temporary_cache_folder
 
 
 def cache_folder() -> Path:

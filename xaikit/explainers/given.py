@@ -9,6 +9,7 @@ import pandas as pd
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.options import COMPRESSED, split_options
 from xaikit.data.tables.table import find_column
 
 
@@ -30,9 +31,8 @@ class Given:
     @staticmethod
     def takes(request: Any) -> bool:
         if isinstance(request, str | Path):
-            return Path(request).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet") and "=" not in str(
-                request
-            )
+            suffixes = (".csv", ".tsv", ".xlsx", ".parquet", *COMPRESSED)
+            return Path(request).suffix.lower() in suffixes and not split_options(str(request))[1]
         return not hasattr(request, "explain") and (
             hasattr(request, "shape") or isinstance(request, Explanation | list)
         )

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 
 from xaikit.core import records
 from xaikit.core.interface import Explanation
-from xaikit.core.jobs import Job, save_job
 from xaikit.core.storage import as_json_values, damaged, from_json_values, read_stored, unpacked
 from xaikit.plugins.registry import Registry
+from xaikit.results.jobs import Job, save_job
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from xaikit.core.files import as_csv
-from xaikit.core.jobs import Job, save_job
 from xaikit.core.storage import as_json_values, read_stored, versions
+from xaikit.results.jobs import Job, save_job
 from xaikit.results.result import in_frame
 
 FORMAT_VERSION = 1

@@ -1,12 +1,10 @@
-"""Turning a column of text into numbers, flags, dates or labels. No column looks at another to do so."""
+"""Turning each column of text, by itself, into numbers, flags, dates or labels."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
-from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +15,7 @@ import pyarrow.compute as pc
 from xaikit.core.errors import XaikitError
 from xaikit.core.threads import in_threads
 from xaikit.data.tables import numbers
+from xaikit.data.tables.dates import date_readings
 from xaikit.data.tables.numbers import CODE, FEW, PATTERNS
 
 _ROWS_FOR_THREADS = 20_000
@@ -27,17 +26,6 @@ _GAPS |= {"none", "nat", "n.a.", "missing", "unknown", "-", "--", "–", "—", 
 _GAPS |= {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 # Beside these, "NA" is Namibia or North America.
 _PLACE = re.compile(r"(?!YES$|NO$)[A-Z]{2,3}|(?i:emea|apac|latam|europe|asia|africa|oceania)")
-
-_DAYS = ["%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"]
-_DAYS += ["%b %d, %Y", "%B %d, %Y"]
-_DAYS += [
-    f"{a}{mark}{b}{mark}{year}"
-    for a, b in [("%d", "%m"), ("%m", "%d")]
-    for mark in "/-"
-    for year in ("%Y", "%y")
-]
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DATE = r"\d[-/. ,]+\w+[-/. ,]+\d\d|^[A-Za-z]{3,9} \d\d?, \d{4}"
 
 
 @dataclass(frozen=True)
@@ -85,17 +73,22 @@ class _Column:
 def typed(cells: Mapping[str, pa.ChunkedArray], lines: np.ndarray, dialect: Dialect) -> dict[str, pd.Series]:
     """Give each column of stripped text (null where empty) the type that all its cells fit."""
     columns = dict(zip(cells, each_column(_plain_numbers, list(cells.values())), strict=True))
-    # Points that are always followed by three digits may part thousands.
-    doubtful = [
-        name
-        for name, plain in columns.items()
-        if dialect.separator and (plain is None or plain.dtype.kind == "f") and _points_may_group(cells[name])
-    ]
+    doubtful = {}
     for name, plain in columns.items():
+        if dialect.separator and (plain is None or plain.dtype.kind == "f"):
+            for mark in ".,":
+                if _may_group_thousands(cells[name], mark):
+                    doubtful[name] = mark
         if plain is None or name in doubtful:
             columns[name] = _read(_Column.of(name, cells[name], lines), dialect)
-    if doubtful and dialect.decimal is None and dialect.separator != ";":
-        _refuse_both_marks(doubtful[0], cells, columns, lines)
+    # Where a file has decimal commas, what its separator suggests is not safe to assume.
+    numeric = [name for name, values in columns.items() if values.dtype.kind in "if"]
+    assumed = [
+        name for name in doubtful if name in numeric and not dialect.decimal and dialect.separator != ";"
+    ]
+    if assumed and any(_has_decimal_commas(cells[name]) for name in numeric):
+        column = _Column.of(assumed[0], cells[assumed[0]], lines)
+        raise _ambiguous(column, column.values, doubtful[column.name])
     return columns
 
 
@@ -153,26 +146,25 @@ def _plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
         return pd.Series(floats, copy=False)
 
 
-def _points_may_group(text: pa.ChunkedArray) -> bool:
+def _may_group_thousands(text: pa.ChunkedArray, mark: str) -> bool:
+    """Whether `mark` is the column's only mark, and stands only where it could part thousands."""
+    own, other = f"[{mark}]", "[.]" if mark == "," else "[,]"
+    otherwise = rf"{own}\d{{0,2}}(?:\D|$)|{own}\d{{4}}|(?:^|\D)0?{own}|\d{{4}}{own}|{other}"
     # The first cells nearly always decide.
-    other_points = r"\.\d{0,2}(?:\D|$)|\.\d{4}|(?:^|\D)0?\.|\d{4}\.|[,]"
-    return not any(
-        pc.any(pc.match_substring_regex(part, other_points), min_count=0).as_py()
-        for part in (text[:100], text)
-    ) and bool(pc.any(pc.match_substring_regex(text, r"\d\.\d{3}")).as_py())
+    return (
+        not _occurs(otherwise, text[:100])
+        and pc.any(pc.match_substring(text, mark), min_count=0).as_py()
+        and not _occurs(otherwise, text)
+    )
 
 
-def _refuse_both_marks(
-    name: str, cells: Mapping[str, pa.ChunkedArray], columns: Mapping[str, pd.Series], lines: np.ndarray
-) -> None:
-    """Where a file has decimal commas, its 3.750 is hardly 3.75. A list of choices, as "1,4", proves none."""
-    decimal_comma = r"^-?(?:(?:[2-9]\d|\d{3,}),\d\d?|\d+,[2-9]\d)$"
-    numeric = (cells[other] for other, values in columns.items() if values.dtype.kind == "f")
-    if columns[name].dtype.kind == "f" and any(
-        pc.any(pc.match_substring_regex(text[:1000], decimal_comma)).as_py() for text in numeric
-    ):
-        column = _Column.of(name, cells[name], lines)
-        raise _ambiguous(column, column.values, ".")
+def _has_decimal_commas(text: pa.ChunkedArray) -> bool:
+    """Small numbers on both sides, as in "1,4", may be a list of choices, and do not count."""
+    return _occurs(r"^-?(?:(?:[2-9]\d|\d{3,}),\d\d?|\d+,[2-9]\d|0,\d{2,})$", text[:1000])
+
+
+def _occurs(pattern: str, text: pa.ChunkedArray) -> bool:
+    return pc.any(pc.match_substring_regex(text, pattern), min_count=0).as_py()
 
 
 def _ambiguous(column: _Column, texts: pd.Series, mark: str) -> XaikitError:
@@ -250,7 +242,7 @@ def _without_unit(column: _Column, texts: pd.Series, dialect: Dialect) -> tuple[
 
 
 def _decimal_mark(column: _Column, texts: pd.Series, marks: list[str], unit: str, dialect: Dialect) -> str:
-    """The mark that the column's own cells show. 1,234 and 1.234 each have two readings."""
+    """1,234 and 1.234 each have two readings, which the column's other cells or the separator settle."""
     if len(marks) == 1:
         return marks[0]
     written = [mark for mark in ",." if texts.str.contains(mark, regex=False).any()]
@@ -261,6 +253,8 @@ def _decimal_mark(column: _Column, texts: pd.Series, marks: list[str], unit: str
     if len(written) == 1 and numbers.groups_thousands(texts, written[0]):
         return "." if written[0] == "," else ","
     if unit in ("$", "£") and dialect.separator != ";":
+        return "."
+    if written == [","] and dialect.separator == "," and (len(texts) > FEW or dialect.numbers_expected):
         return "."
     raise _ambiguous(column, texts, written[0])
 
@@ -287,10 +281,7 @@ def _are_strays(column: _Column, differs: pd.Series) -> bool:
 
 
 def _dates(column: _Column) -> pd.Series | None:
-    values = column.values
-    shaped = values.iloc[:5][values.iloc[:5].str.contains(_DATE)]
-    readings = [_dates_in(values, forms) for forms in _formats_of(shaped.tolist())]
-    if not readings:
+    if not (readings := date_readings(column.values)):
         return None
     if not (whole := [dates for dates in readings if not dates.hasnans]):
         missed = min((dates.isna() for dates in readings), key=pd.Series.sum)
@@ -304,40 +295,6 @@ def _dates(column: _Column) -> pd.Series | None:
     if len(whole) > 1 and (differ := whole[0] != whole[1]).any():
         raise column.error(differ.idxmax(), "may be day-first or month-first; write dates as 2024-12-31")
     return whole[0]
-
-
-def _formats_of(examples: Sequence[str]) -> list[list[str]]:
-    """For each way to write a day that fits an example, its formats with and without a time."""
-    if not examples:
-        return []
-    iso = [["ISO8601"]] if any(re.match(r"\d{4}-\d\d?-\d", text) for text in examples) else []
-
-    def fits(form: str) -> bool:
-        return any(_is_date(text, form) for text in examples)
-
-    return iso + [
-        [day + time for time in _TIMES] for day in _DAYS if any(fits(day + time) for time in _TIMES)
-    ]
-
-
-def _is_date(text: str, form: str) -> bool:
-    try:
-        datetime.strptime(text, form)
-    except ValueError:
-        return False
-    return True
-
-
-def _dates_in(values: pd.Series, forms: Sequence[str]) -> pd.Series:
-    """In UTC, and with a gap for each value that is in none of the formats."""
-    dates = pd.Series(pd.NaT, values.index, "datetime64[us]")
-    # pandas 2 lends one value's offset from UTC to later ones that have none, so the two are read apart.
-    has_offset = values.str.contains(r":\d\d.*(?:Z|[-+]\d\d:?\d?\d?)$").to_numpy(bool)
-    for form, part in product(forms, (has_offset, ~has_offset)):
-        if len(left := values[part & dates.isna().to_numpy()]):
-            read = pd.to_datetime(left, format=form, utc=True, errors="coerce")
-            dates[left.index] = read.dt.tz_localize(None).dt.as_unit("us")
-    return dates
 
 
 def _one_spelling(labels: pd.Series, counts: pd.Series) -> pd.Series:

@@ -38,7 +38,7 @@ def split_units(texts: pd.Series) -> tuple[pd.Series, pd.Series] | None:
     """Each text's number and its unit (empty if it has none). None unless all are quantities."""
     if texts.empty or not re.match(_QUANTITY, texts.iloc[0]):
         return None
-    parts = pc.extract_regex(pa.array(texts, pa.string()), _QUANTITY)
+    parts = pc.extract_regex(pa.array(texts).cast(pa.string()), _QUANTITY)
     if parts.null_count:
         return None
     sign, before, number, after = parts.flatten()
