@@ -10,8 +10,9 @@ from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from xaikit.core.errors import XaikitError
+from xaikit.core.threads import slices
 from xaikit.models.image.outputs import ImageOutputs
-from xaikit.models.torch_module import Outputs, as_array, blaming
+from xaikit.models.torch_module import Outputs, as_array, blaming, frozen
 from xaikit.tenet.hardware import repeatable_convolutions
 
 LIKELIEST = -1
@@ -46,8 +47,8 @@ class Differentiable:
     def on_images(self) -> bool:
         return isinstance(self.module, ImageOutputs)
 
-    def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
-        """The sum of each input's explained number, whose gradient holds every input's own.
+    def each(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
+        """Each input's explained number.
 
         `outputs` repeats if there are more inputs, as Captum stacks the rows again for each step. Where it
         holds `LIKELIEST`, the classes that the pass finds are written into it.
@@ -55,12 +56,17 @@ class Differentiable:
         numbers = self._numbers(inputs)
         if outputs[0] == LIKELIEST:
             outputs[:] = numbers[: len(outputs)].argmax(dim=1).cpu().numpy()
-        return self._chosen(numbers, np.resize(outputs, len(inputs))).sum().reshape(1)
+        return self._chosen(numbers, np.resize(outputs, len(inputs)))
 
-    def at_the_background(self, outputs: np.ndarray) -> np.ndarray:
-        """For each of the outputs, its explained number on the first background row."""
-        with self.taking_gradients():
-            numbers = self._numbers(self.module.tensor(self.background[:1])).detach().cpu()
+    def total(self, inputs: torch.Tensor, outputs: np.ndarray) -> torch.Tensor:
+        """The sum of `each`, whose gradient holds every input's own."""
+        return self.each(inputs, outputs).sum().reshape(1)
+
+    def explained(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """`each` without gradients, but in their precision. One row may serve all the outputs."""
+        with self.taking_gradients(), frozen(self.module):
+            parts = slices(len(rows), self.batch_size)
+            numbers = torch.cat([self._numbers(self.module.tensor(rows[part])).detach() for part in parts])
         return as_array(self._chosen(numbers.expand(len(outputs), -1), outputs))
 
     def _numbers(self, inputs: torch.Tensor) -> torch.Tensor:

@@ -16,7 +16,27 @@ def xaikit_explainers() -> list[Entry]:
             "Captum: gradients along a path from the background",
             "xaikit.explainers.neural.integrated_gradients:IntegratedGradients",
         ),
-        Entry("gradcam", "Captum: Grad-CAM, for images", "xaikit.explainers.neural.gradcam:GradCam"),
+        Entry(
+            "smoothgrad",
+            "Captum: the gradient, averaged over noise",
+            "xaikit.explainers.neural.smoothgrad:SmoothGrad",
+        ),
+        Entry(
+            "input-x-gradient",
+            "Captum: each input times its gradient",
+            "xaikit.explainers.neural.input_x_gradient:InputXGradient",
+        ),
+        Entry(
+            "deeplift",
+            "Captum: differences passed back by layer",
+            "xaikit.explainers.neural.deeplift:DeepLift",
+        ),
+        Entry(
+            "gradient-shap",
+            "Captum: gradients at random points towards the background",
+            "xaikit.explainers.neural.gradient_shap:GradientShap",
+        ),
+        Entry("gradcam", "Grad-CAM, for images", "xaikit.explainers.neural.gradcam:GradCam"),
         Entry("tenet", "TENet's words, with a map for each", "xaikit.explainers.neural.tenet:TenetWords"),
     ]
 

@@ -8,7 +8,7 @@ from torch.nn.functional import interpolate
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation, Traits
-from xaikit.explainers.neural.maps import in_batches, of_the_logit, with_sums
+from xaikit.explainers.neural.attributions import in_batches, of_the_logit, with_sums
 from xaikit.models.image.grids import has_layers, last_grid, recording
 from xaikit.models.image.image_model import ImageModel
 
@@ -57,5 +57,4 @@ class GradCam:
             return with_sums(maps, case.regions[part])
 
         maps, values = in_batches(case, of_batch)
-        method = f"layer {name}, on the logit"
-        return of_the_logit(case, maps, values, "importance", method=method)
+        return of_the_logit(case, maps, values, "importance", method=f"layer {name}")

@@ -1,6 +1,6 @@
 """Integrated gradients (Sundararajan, Taly and Yan, 2017), by Captum."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -9,12 +9,9 @@ import torch
 from captum import attr
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case, Explanation, Traits
-from xaikit.core.threads import slices
-from xaikit.explainers.neural.maps import maps_and_sums, of_the_logit
+from xaikit.core.interface import Case, Explanation
+from xaikit.explainers.neural.attributions import GRADIENT_TRAITS, as_contributions, from_each_baseline
 from xaikit.models.differentiable import Differentiable
-from xaikit.models.gradients import differentiable
-from xaikit.models.torch_module import as_array
 
 
 @dataclass(frozen=True)
@@ -27,36 +24,15 @@ class IntegratedGradients:
 
     steps: int = 50
 
-    traits: ClassVar = Traits(
-        ("table", "image"), shares_noise=False, model_agnostic=False, cacheable=True, strict=True
-    )
+    traits: ClassVar = GRADIENT_TRAITS
 
     def __post_init__(self) -> None:
         if self.steps < 2:
             raise XaikitError("integrated-gradients needs at least 2 steps")
 
     def explain(self, case: Case) -> Explanation:
-        model, method = differentiable(case), f"{self.steps} Gauss-Legendre steps"
-        if case.regions is not None:
-            maps, values = maps_and_sums(case, self._integrated)
-            base = model.at_the_background(case.outputs)
-            return of_the_logit(
-                case, maps, values, "contribution", base=base, method=f"{method}, on the logit"
-            )
-        with model.taking_gradients():
-            values = model.to_features(self._of_rows(model, case))
-        base = case.model(case.background).mean(axis=0)[case.outputs]
-        return Explanation(values, base=base, method=method, deterministic=True)
-
-    def _of_rows(self, model: Differentiable, case: Case) -> np.ndarray:
-        totals, size = np.zeros(model.rows.shape), model.batch_size
-        for row, values in enumerate(model.rows):
-            for part in slices(len(model.background), size):
-                baselines = model.background[part]
-                paths = replace(model, rows=np.broadcast_to(values, baselines.shape), background=baselines)
-                totals[row] += as_array(self._integrated(paths, case.outputs[[row]], size)).sum(axis=0)
-            case.progress("paths", (row + 1) / len(totals))
-        return totals / len(model.background)
+        method = f"{self.steps} Gauss-Legendre steps"
+        return as_contributions(case, self._integrated, from_each_baseline, method=method)
 
     def _integrated(self, model: Differentiable, outputs: np.ndarray, size: int) -> torch.Tensor:
         captum = attr.IntegratedGradients(partial(model.total, outputs=outputs))
