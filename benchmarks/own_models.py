@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import shap
 import zoo
+from oracles import default_output
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -69,7 +70,7 @@ def side_by_side(model, X, rows=50):
         values.append(run(rows))
         seconds.append(time.perf_counter() - started)
     if values[1].ndim == 3:
-        values[1] = values[1][np.arange(rows), :, predict(X[:rows]).argmax(axis=1)]
+        values[1] = values[1][np.arange(rows), :, list(map(default_output, predict(X[:rows])))]
     return *seconds, np.abs(values[0] - values[1]).sum() / np.abs(values[1]).sum()
 
 

@@ -11,8 +11,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, OrdinalEncoder
 
 import xaikit
-from xaikit.data.tables.schema import Schema
-from xaikit.models.adapters.wrap import wrap
 
 X, TARGETS = zoo.shop()
 NUMBERS = ["weight", "unit price"]
@@ -50,9 +48,7 @@ def mixing():
 def test_a_compiled_pipeline_gives_the_values_of_calling_it(encoder, last):
     model = make_pipeline(encoder(), last).fit(X, TARGETS["multiclass"])
     rows = X.iloc[:, ::-1].assign(unread=range(len(X)))
-    schema = Schema.of(rows)
-    is_compiled = wrap(model, schema, schema.encode(rows), given_frame=True).structure is not None
-    assert is_compiled == (encoder is not mixing)
+    assert zoo.is_compiled(model, rows[:2], rows) == (encoder is not mixing)
     compiled, called = (
         xaikit.explain(one, rows[:14], background=rows[:30]).values
         for one in (model, lambda frame: model.predict_proba(frame[X.columns]))

@@ -4,7 +4,7 @@ import hashlib
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -13,11 +13,16 @@ from xaikit.core.interface import Scale
 from xaikit.core.threads import slices
 from xaikit.models.routes import Route
 
+if TYPE_CHECKING:
+    from xaikit.models.adapters.invariant import Adapter
+
 BATCH_CELLS = 1 << 20
 CACHED_BATCHES = 16
 CACHED_CELLS = 1 << 22
 ROUNDING = 1e-10
 """How far a compiled form may be from the model, as a share of its largest output."""
+SINGLE_ROUNDING = 1e-5
+"""The same for a model that adds up in single precision."""
 
 
 class Structure(Protocol):
@@ -58,6 +63,8 @@ class BlackBox:
     """A classifier's raw scores, if it has any: one for each class, or one for the second of two."""
     decide: Callable[[np.ndarray], np.ndarray] | None = None
     """The position of each row's predicted class, if the model's own rule may not pick the likeliest."""
+    adapter: "Adapter | None" = None
+    """For a user's model on a table, the way to its own input and answers."""
     _cache: OrderedDict[bytes, np.ndarray] = field(default_factory=OrderedDict, init=False, repr=False)
 
     def __post_init__(self) -> None:

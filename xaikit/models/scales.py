@@ -25,7 +25,7 @@ def on_scale(model: BlackBox, scale: Scale, sample: np.ndarray) -> BlackBox:
     if scale == "value" and scores is None:
         note = f"{model.name} has no raw scores, so its value is its probability."
         return replace(model, notes=(*model.notes, note))
-    if scale == "value":
+    if scores is not None and scale == "value":
         scaled = replace(model, function=lambda batch: _for_each_class(scores(batch)))
     elif scores is not None and _lead_to(scores(sample), probabilities):
         # The scores stay exact where a probability has been rounded to 0 or 1.

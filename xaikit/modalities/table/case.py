@@ -9,16 +9,14 @@ import pandas as pd
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case
 from xaikit.core.progress import Progress
-from xaikit.data.tables.schema import as_frame
 from xaikit.data.tables.table import Table, Task
 from xaikit.models.adapters.files import load_model, names_a_file
-from xaikit.models.adapters.inputs import schema_for
 from xaikit.models.adapters.invariant import verify
 from xaikit.models.adapters.libraries import predictor_of
 from xaikit.models.adapters.outputs import outputs_to_explain
-from xaikit.models.adapters.wrap import wrap
+from xaikit.models.adapters.rows import Rows
+from xaikit.models.adapters.user_model import wrap
 from xaikit.models.request import OutputRequest
-from xaikit.models.scales import on_scale
 
 
 def table_case(
@@ -34,23 +32,19 @@ def table_case(
     """The case, and its rows as a DataFrame. What was assumed about the model is raised as warnings."""
     if background is None:
         raise XaikitError("a table needs background rows, such as background=X_train[:100]")
-    known, asked = as_frame(background), as_frame(rows)
-    if not (hasattr(rows, "columns") or isinstance(rows, pd.Series)) or not hasattr(background, "columns"):
-        if asked.shape[1] != known.shape[1]:
-            raise XaikitError(f"the rows have {asked.shape[1]} columns, and the background {known.shape[1]}")
-        asked = asked.set_axis(known.columns, axis=1)
-    if known.empty or asked.empty:
+    known, asked = Rows.of(background), Rows.of(rows)
+    if known.shown.empty or asked.shown.empty:
         raise XaikitError("the rows and the background must each hold at least one row")
-    # Both together, so that a category which only the rows have keeps its value.
-    together = pd.concat([known, asked[known.columns.intersection(asked.columns)]])
+    widths = asked.shown.shape[1], known.shown.shape[1]
+    if not (known.named and asked.named) and widths[0] != widths[1]:
+        raise XaikitError(f"the rows have {widths[0]} columns, and the background {widths[1]}")
+    asked = asked.in_columns(list(known.shown.columns), named=known.named)
     predictor = predictor_of(load_model(Path(model)) if names_a_file(model) else model)
-    named = hasattr(background, "columns")
-    schema = schema_for(predictor, together, by_name=named)
-    encoded, known_encoded = schema.encode(asked), schema.encode(known)
-    black_box = wrap(predictor, schema, known_encoded, given_frame=named, request=request)
-    black_box = on_scale(black_box, request.scale, known_encoded)
-    for own_rows in (asked, known):
+    black_box, adapter = wrap(predictor, [known, asked], request)
+    schema = adapter.feed.schema
+    for own_rows in (known, asked):
         black_box = verify(black_box, schema, own_rows)
+    encoded, known_encoded = schema.encode(asked.shown), schema.encode(known.shown)
     for note in black_box.notes:
         warnings.warn(note, stacklevel=3)
     task: Task = "classification" if black_box.classes else "regression"
@@ -62,8 +56,8 @@ def table_case(
         schema.names,
         schema.discrete,
         seed,
-        Table("background", known, black_box.predict(known_encoded), "prediction", task, schema),
+        Table("background", known.shown, black_box.predict(known_encoded), "prediction", task, schema),
         jobs=jobs,
         progress=progress,
     )
-    return case, asked[list(schema.names)]
+    return case, asked.shown

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError, listed
@@ -13,11 +12,13 @@ from xaikit.core.progress import Progress
 from xaikit.data.sources import Source, unused_name
 from xaikit.data.tables.table import Table, find_column, without
 from xaikit.models.adapters.files import load_model, names_a_file
-from xaikit.models.adapters.inputs import columns_read, schema_for
+from xaikit.models.adapters.inputs import columns_read
 from xaikit.models.adapters.invariant import verify
 from xaikit.models.adapters.libraries import predictor_of
 from xaikit.models.adapters.predictor import Predictor
-from xaikit.models.adapters.wrap import train_stock, wrap
+from xaikit.models.adapters.rows import Rows
+from xaikit.models.adapters.user_model import wrap
+from xaikit.models.adapters.wrap import train_stock
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.structure import PROBED_ROWS
 from xaikit.models.request import OutputRequest
@@ -33,6 +34,8 @@ class Subject:
     make_model: Callable[[Table, Progress], BlackBox]
     """From the training rows to the black box. The user's own model ignores them."""
     is_stock: bool
+    frame_of: Callable[[Any], pd.DataFrame]
+    """Other rows of the user's, or the `Source` of a file, in the columns of `table.X`."""
     check: Callable[[BlackBox, pd.DataFrame], BlackBox] = lambda model, _: model
     """Verifies a user's model on some rows of `table.X`, as the user gave them: see `verify`."""
 
@@ -44,12 +47,16 @@ def subject_of(
     request: OutputRequest,
     *,
     given: Any,
+    also: Sequence[Any] = (),
     drop: Sequence[str],
     keep: Sequence[str],
     seed: int,
     jobs: int | None,
 ) -> Subject:
-    """`given` is the user's own X, untouched, where the source came from memory."""
+    """`given` is the user's own X, untouched, where the source came from memory.
+
+    `also` holds any further rows that a user's model will be asked about, as `frame_of` takes them.
+    """
     if names_a_file(model):
         model = load_model(Path(model).expanduser())
     elif model is None or isinstance(model, str):
@@ -59,41 +66,39 @@ def subject_of(
             trained = train_stock(name, training, progress, registry=registry, seed=seed, jobs=jobs)
             return on_scale(trained, request.scale, training.schema.encode(training.X.iloc[:PROBED_ROWS]))
 
-        return Subject(source.table(drop, keep), train, True)
-    table, black_box = _around(predictor_of(model), source, request, drop, keep)
-    return Subject(table, lambda *_: black_box, False, lambda model, rows: verify(model, table.schema, rows))
+        table = source.table(drop, keep)
+        names = table.schema.names
+        return Subject(
+            table, train, True, lambda rows: Rows.of(rows).in_columns(names, named=source.named).shown
+        )
+    return _around(predictor_of(model), source, given, also, request, drop, keep)
 
 
 def _around(
-    predictor: Predictor, source: Source, request: OutputRequest, drop: Sequence[str], keep: Sequence[str]
-) -> tuple[Table, BlackBox]:
+    predictor: Predictor,
+    source: Source,
+    given: Any,
+    also: Sequence[Any],
+    request: OutputRequest,
+    drop: Sequence[str],
+    keep: Sequence[str],
+) -> Subject:
     """The table cut to the columns that a fitted model reads. Its predictions stand in for missing labels."""
     frame = source.frame
     if frame.empty:
         raise XaikitError(f"{source.name} has no rows")
     target = None if source.target is None else find_column(frame, source.target, "target")
-    X = without(frame if target is None else frame.drop(columns=target), drop)
-    read = columns_read(predictor, list(X.columns), by_name=source.named)
-    if not source.named and predictor.columns:
-        read = list(predictor.columns)
-        X = X.set_axis(read, axis=1)
-    unread = X.columns.difference(read, sort=False)
-    X = X.drop(columns=unread)
-
-    schema = schema_for(predictor, X, by_name=source.named)
-    # Shuffled, because a table's first rows often hold one class only.
-    order = np.random.default_rng(0).permutation(len(X))
-    sample = schema.encode(X.iloc[order[:PROBED_ROWS]])
-    black_box = wrap(
-        predictor,
-        schema,
-        sample,
-        given_frame=source.named,
-        labels=None if target is None else frame[target].iloc[order],
-        task=source.task,
-        request=request,
-    )
-    black_box = on_scale(black_box, request.scale, sample)
+    offered = without(frame if target is None else frame.drop(columns=target), drop).columns
+    read = columns_read(predictor, list(offered), by_name=source.named)
+    unread = offered.difference(read, sort=False)
+    own = Rows.of(source if given is None else given).select(offered.drop(unread))
+    own = replace(own, shown=own.shown.set_axis(frame.index))
+    if not own.named and predictor.inputs.columns:
+        own = own.renamed(predictor.inputs.columns)
+    others = [Rows.of(rows).in_columns(list(own.shown.columns), named=own.named) for rows in also]
+    labels = None if target is None else frame[target]
+    black_box, adapter = wrap(predictor, [own, *others], request, labels=labels, task=source.task)
+    schema, X = adapter.feed.schema, adapter.feed.shown(own)
     notes = []
     if len(unread):
         notes.append(f"Left out because the model does not take them: {listed(unread)}.")
@@ -112,4 +117,10 @@ def _around(
         keep=keep,
         schema=schema,
     )
-    return replace(table, notes=(*notes, *table.notes), labelled=target is not None), black_box
+    return Subject(
+        replace(table, notes=(*notes, *table.notes), labelled=target is not None),
+        lambda *_: black_box,
+        is_stock=False,
+        frame_of=lambda rows: adapter.feed.shown(adapter.aligned(rows)),
+        check=lambda model, rows: verify(model, schema, own.take(frame.index.get_indexer(rows.index))),
+    )

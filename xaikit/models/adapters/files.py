@@ -6,31 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.core.errors import XaikitError, describe, listed
-
-# skops leaves these to the caller's judgement. Ordinary models hold them, and they only compute.
-_TRUSTED_TYPES = {
-    "catboost.core.CatBoostClassifier",
-    "catboost.core.CatBoostRegressor",
-    "collections.OrderedDict",
-    "functools.partial",
-    "lightgbm.basic.Booster",
-    "numpy.dtype",
-    "scipy._lib.array_api_compat.numpy._aliases.asarray",
-    "scipy.interpolate._bsplines.BSpline",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils.validation.check_array",
-    "xgboost.core.Booster",
-    *(f"numpy.{name}" for name in ("mean", "median", "log", "log1p", "exp", "expm1", "sqrt")),
-    *(f"lightgbm.sklearn.LGBM{task}" for task in ("Classifier", "Regressor")),
-    *(f"xgboost.sklearn.XGB{task}" for task in ("Classifier", "Regressor", "RFClassifier", "RFRegressor")),
-}
-_TRUSTED_PACKAGES = tuple(
-    f"sklearn.{name}."
-    for name in "_loss calibration cluster feature_selection gaussian_process metrics model_selection._split "  # noqa: SIM905
-    "neighbors neural_network".split()
-)
+from xaikit.models.adapters.skops_guard import is_trusted
 
 
 def names_a_file(model: Any) -> bool:
@@ -75,15 +51,13 @@ def _by_content(start: bytes) -> Callable[[Path], Any] | None:
 def _skops(path: Path) -> Any:
     from skops import io
 
-    found = io.get_untrusted_types(file=path)
-    if strange := [
-        name for name in found if name not in _TRUSTED_TYPES and not name.startswith(_TRUSTED_PACKAGES)
-    ]:
+    names = io.get_untrusted_types(file=path)
+    if strange := [name for name in names if not is_trusted(name)]:
         raise XaikitError(
             f"it holds {listed(strange)}, which could run any code; "
             "if you trust it, load it in Python and pass it to xaikit.compare"
         )
-    return io.load(path, trusted=found)
+    return io.load(path, trusted=names)
 
 
 def _pickle(path: Path) -> Any:
@@ -95,7 +69,10 @@ def _pickle(path: Path) -> Any:
 def _xgboost(path: Path) -> Any:
     import xgboost
 
-    return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    booster = xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    best = booster.attr("best_iteration")
+    # An estimator that stopped early saves all its rounds, but predicts with the best ones.
+    return booster[: int(best) + 1] if best and booster.attr("scikit_learn") else booster
 
 
 def _lightgbm(path: Path) -> Any:

@@ -1,7 +1,8 @@
-"""Gives a user's model the columns, names and dtypes that it was fitted on."""
+"""Gives a user's model the columns, values, dtypes and container that it was fitted on."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,103 +11,146 @@ import pandas as pd
 from xaikit.core.errors import XaikitError, listed
 from xaikit.data.tables.schema import Column, Schema
 from xaikit.data.tables.table import spelled_alike
-from xaikit.models.adapters.predictor import Predictor, respelled
+from xaikit.models.adapters.predictor import Predictor
+from xaikit.models.adapters.rows import Pack, Rows, as_array, text_columns
+from xaikit.models.adapters.spellings import Spelling
 
-Feed = Callable[[np.ndarray], Any]
+MOST_CODES = 50
 
-# A model that was fitted on `pandas.read_csv` has met these labels only as gaps.
-_GAPS_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan"}
+
+@dataclass(frozen=True)
+class Feed:
+    """From the encoded matrix to the model's input."""
+
+    predictor: Predictor
+    schema: Schema
+    """That of the matrix."""
+    fed: Schema
+    """The columns that the model reads, in its order, with the values that it is given for each code."""
+    spelling: Spelling
+    uncleaned: tuple[str, ...]
+    """The columns of a file that are encoded as the model is given them, since cleaning would lose that."""
+    from_array: bool
+    pack: Pack
+
+    def __call__(self, matrix: np.ndarray) -> Any:
+        cells = matrix if self.read == list(range(matrix.shape[1])) else matrix[:, self.read]
+        if self.from_array and (array := self.fed.restore_array(cells)) is not None:
+            return self.pack(array)
+        return self.packed(self.fed.restore(cells))
+
+    @cached_property
+    def read(self) -> list[int]:
+        """The features that the model reads, in its order."""
+        return pd.Index(self.schema.names).get_indexer(self.fed.names).tolist()
+
+    def packed(self, frame: pd.DataFrame) -> Any:
+        return self.pack(as_array(frame) if self.from_array else frame)
+
+    def spelled(self, rows: Rows) -> pd.DataFrame:
+        """The values that the model is to be given for these rows. They have not been through the matrix."""
+        read = rows.select(self.fed.names)
+        return self.predictor.inputs.prepare(self.spelling(read.own(), read.shown))
+
+    def shown(self, rows: Rows) -> pd.DataFrame:
+        """The rows as `schema` encodes them."""
+        if not self.uncleaned:
+            return rows.shown
+        read = rows.select(self.fed.names)
+        spelled = self.spelling(read.own(), read.shown).set_axis(rows.shown.index)
+        return rows.shown.assign(**{name: spelled[name] for name in self.uncleaned})
 
 
 def columns_read(predictor: Predictor, names: Sequence[str], *, by_name: bool) -> list[str]:
     """The table's columns in the model's order: by name where both have names, else by position."""
-    if by_name and predictor.columns:
+    inputs = predictor.inputs
+    if by_name and inputs.columns:
         known = dict.fromkeys(names)
-        found = {wanted: spelled_alike(wanted, known) for wanted in predictor.columns}
+        found = {wanted: spelled_alike(str(wanted), known) for wanted in inputs.columns}
         if missing := [wanted for wanted, name in found.items() if name is None]:
             raise XaikitError(
                 f"the model {predictor.name} needs columns that the table lacks: {listed(missing)}"
             )
         return [name for name in found.values() if name is not None]
-    if predictor.width not in (None, len(names)):
+    if inputs.width not in (None, len(names)):
         raise XaikitError(
-            f"the model {predictor.name} takes {predictor.width} columns, in the order it was fitted on, "
+            f"the model {predictor.name} takes {inputs.width} columns, in the order it was fitted on, "
             f"but the table has {len(names)}: {listed(names)}"
         )
     return list(names)
 
 
-def schema_for(predictor: Predictor, frame: pd.DataFrame, *, by_name: bool) -> Schema:
-    """The frame's schema, in which numbers are categories if the model reads them so."""
-    read = columns_read(predictor, list(frame.columns), by_name=by_name)
-    return Schema.of(frame, categorical={read[j] for j in predictor.levels})
+def feeds(
+    predictor: Predictor,
+    example: Rows,
+    shown: pd.DataFrame,
+    spelling: Spelling,
+    spelled: pd.DataFrame,
+    exact: Collection[str],
+) -> Iterator[Feed]:
+    """Ways to feed the model the values in `spelled`, the likeliest first.
 
-
-def feeds(predictor: Predictor, schema: Schema, *, given_frame: bool) -> list[Feed]:
-    """Ways from the encoded matrix to the model's input, the likeliest first."""
-    position = {name: j for j, name in enumerate(schema.names)}
-    order = [position[name] for name in columns_read(predictor, schema.names, by_name=given_frame)]
-    fed = Schema(tuple(_as_fitted(schema.columns[j], predictor, place) for place, j in enumerate(order)))
-    chosen = slice(None) if order == list(position.values()) else order
-    text = [column.name for column in fed.columns if not _holds_numbers(column)]
-    if text and predictor.takes == "tensor":
+    `shown` holds the same rows as xaikit shows them. The columns in `exact` may take no value between theirs.
+    """
+    read = list(spelled.columns)
+    uncleaned = tuple(
+        name for name in read if example.from_file and not _stands_for(shown[name], spelled[name])
+    )
+    shown = shown.assign(**{name: spelled[name] for name in uncleaned})
+    prepared = predictor.inputs.prepare(spelled)
+    numbers = [name for name in read if shown[name].dtype.kind in "iufMm"]
+    objects = {name for name in numbers if prepared[name].dtype == object}
+    if predictor.inputs.takes == "tensor" and (text := set(text_columns(prepared)) - objects):
         raise XaikitError(
-            f"a torch module takes only numbers, but the table has text or dates in {listed(text)}; "
+            f"a torch module takes only numbers, but the table has text or dates in {listed(sorted(text))}; "
             "pass a function that encodes a DataFrame and calls the module"
         )
-    plain = all(column.categories is None and column.dtype.kind in "iuf" for column in fed.columns)
-    precision = np.float32 if all(column.dtype == np.float32 for column in fed.columns) else float
-
-    def frame(matrix: np.ndarray) -> pd.DataFrame:
-        return fed.restore(matrix[:, chosen])
-
-    def frame_of_categories(matrix: np.ndarray) -> pd.DataFrame:
-        kinds = {
-            c.name: pd.CategoricalDtype(c.categories) for c in fed.columns if c.name in text and c.categories
-        }
-        return frame(matrix).astype(kinds)
-
-    def array(matrix: np.ndarray) -> np.ndarray:
-        if plain:
-            # A copy, because some models work in place.
-            return matrix[:, chosen].astype(precision)
-        return frame(matrix).to_numpy(object) if text else frame(matrix).to_numpy(float, na_value=np.nan)
-
-    if predictor.takes == "as given":
-        return [frame, array] if given_frame else [array]
-    return [frame, frame_of_categories] if predictor.takes == "frame" else [array]
+    codes = {read[place] for place in predictor.inputs.levels}
+    codes |= {name for name in exact if shown[name].nunique() <= MOST_CODES}
+    # Numbers that are held as objects are first tried as plain numbers.
+    for categorical in [codes, codes | objects][: 1 + bool(objects - codes)]:
+        schema = Schema.of(shown, categorical, gaps_apart=True)
+        by_name = dict(zip(schema.names, schema.columns, strict=True))
+        fed = Schema(tuple(_fed(by_name[name], shown[name], prepared[name], name in exact) for name in read))
+        for from_array, pack in _packers(predictor, example.select(read)):
+            yield Feed(predictor, schema, fed, spelling, uncleaned, from_array, pack)
 
 
-def _holds_numbers(column: Column) -> bool:
+def _packers(predictor: Predictor, example: Rows) -> list[tuple[bool, Pack]]:
+    inputs, as_given = predictor.inputs, example.packer()
+    array = True, lambda cells: cells
+    frame = False, lambda cells: cells.set_axis(inputs.columns, axis=1) if inputs.columns else cells
+    if inputs.takes == "tensor":
+        return [(True, lambda cells: cells.astype(float) if cells.dtype == object else cells)]
+    # A sparse matrix stays sparse: XGBoost, for one, reads what it leaves out as gaps.
+    if hasattr(example.given, "nnz"):
+        return [as_given, array]
+    if inputs.takes == "as given":
+        return [as_given, array] if example.named or as_given[0] else [array, as_given]
+    usual = frame if inputs.takes == "frame" else array
+    # A user's own step may tell containers apart, so it gets theirs, unless it was fitted on another kind.
+    labels = example.given.columns if isinstance(example.given, pd.DataFrame) else ()
+    has_names = example.named and all(isinstance(label, str) for label in labels)
+    is_as_fitted = has_names == (inputs.takes == "frame") and not example.from_file
+    return [as_given, usual] if is_as_fitted and not inputs.are_all_codes_known else [usual, as_given]
+
+
+def _stands_for(cleaned: pd.Series, spelled: pd.Series) -> bool:
+    """Whether cleaning has only renamed a column's categories."""
+    if cleaned.dtype.kind in "iufMm" or spelled.dtype.kind in "iufMm":
+        return False
+    pairs = pd.DataFrame({"cleaned": cleaned, "spelled": spelled}).drop_duplicates()
+    return pairs["cleaned"].is_unique and pairs["spelled"][pairs["cleaned"].isna()].isna().all()
+
+
+def _fed(column: Column, shown: pd.Series, prepared: pd.Series, whole: bool) -> Column:
+    """The column, with the values and the dtype that the model is given."""
     if column.categories is None:
-        return column.dtype.kind in "iuf"
-    return all(isinstance(value, int | float | np.number | np.bool_) for value in column.categories)
-
-
-def _as_fitted(column: Column, predictor: Predictor, place: int) -> Column:
-    if predictor.columns:
-        column = replace(column, name=predictor.columns[place])
-    if column.categories is None:
-        # A library rounds to float32 by itself where it needs to.
-        widen = column.dtype == np.float32 and predictor.takes != "as given"
-        return replace(column, dtype=np.dtype(float)) if widen else column
-    if known := predictor.levels.get(place):
-        categories, met = respelled(column.categories, known), set(known)
-        categories = [np.nan if value in _GAPS_TO_PANDAS - met else value for value in categories]
-        if categories and met.isdisjoint(categories):
-            raise XaikitError(
-                f"the model {predictor.name} knows the values {listed(known)} in column {column.name!r}, "
-                f"but the table has {listed(categories)}"
-            )
-        if predictor.pandas_categories:
-            # XGBoost refuses a category that it has not met, even in a dtype; here that becomes a gap.
-            categories = [value if value in met else np.nan for value in categories]
-            return replace(column, categories=tuple(categories), dtype=pd.CategoricalDtype(known))
-        if list(map(repr, categories)) != list(map(repr, column.categories)):
-            return replace(column, categories=tuple(categories), dtype=np.dtype(object))
-    if predictor.pandas_categories and not (_holds_numbers(column) or column.dtype == "category"):
-        return replace(column, dtype=pd.CategoricalDtype(column.categories))
-    if column.dtype.kind == "b" and not isinstance(column.dtype, np.dtype):
-        # Few models take pandas' nullable flags.
-        return replace(column, dtype=np.dtype(object), gap=np.nan)
-    return column
+        is_number = prepared.dtype.kind in "iuf"
+        return replace(column, whole=whole, dtype=prepared.dtype if is_number else column.dtype)
+    if prepared.dtype == shown.dtype and prepared.equals(shown):
+        return replace(column, dtype=prepared.dtype)
+    codes, first = np.unique(np.nan_to_num(column.encode(shown), nan=-1), return_index=True)
+    values = dict(zip(codes.tolist(), prepared.iloc[first].tolist(), strict=True))
+    categories = tuple(values.get(code, np.nan) for code in range(len(column.categories)))
+    return replace(column, categories=categories, dtype=prepared.dtype, gap=values.get(-1, np.nan))

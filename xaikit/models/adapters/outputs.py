@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from xaikit.core.errors import XaikitError, listed, unknown_name
 from xaikit.data.tables.limits import MAX_CLASSES
@@ -15,63 +15,86 @@ from xaikit.data.tables.table import Task, guess_task, plain_labels
 from xaikit.models.adapters.predictor import Gives, Predictor, respelled
 from xaikit.models.black_box import BlackBox
 from xaikit.models.request import PREDICTED, OutputRequest
+from xaikit.models.scales import probabilities_of
 
-CLEARLY_BETTER = 0.15
+CLEARLY_BETTER = 0.1
+"""In mean rank, from 0 to 1, of a class's rows under the output that it is paired with."""
+SLACK = 0.01
+"""How far rounding in half precision may take probabilities from their sum or range."""
 
 
 @dataclass(frozen=True)
 class Reading:
     convert: Callable[[np.ndarray], np.ndarray]
     classes: tuple[Any, ...] = ()
+    """Under the table's labels."""
+    own_classes: tuple[Any, ...] = ()
     notes: tuple[str, ...] = ()
     are_scores: bool = False
 
 
-def read_outputs(
-    predictor: Predictor, raw: np.ndarray, labels: pd.Series | None, task: Task | None, request: OutputRequest
-) -> Reading:
-    """`raw` is the model's answer, as (rows, outputs), for the rows that `labels` starts with."""
+@dataclass(frozen=True)
+class Evidence:
+    """What there is to tell the meaning of a model's outputs by."""
+
+    raw: np.ndarray
+    """Its answer for some rows, as (rows, outputs)."""
+    labels: pd.Series | None
+    """Those of the whole table, starting with the rows of `raw`."""
+    task: Task | None
+    request: OutputRequest
+    last_step: str | None
+    """See `Predictor.last_step`."""
+
+
+def read_outputs(predictor: Predictor, evidence: Evidence) -> Reading:
+    raw, labels, task = evidence.raw, evidence.labels, evidence.task
     name, width = predictor.name, raw.shape[1]
-    if predictor.gives == "unknown" and task is None and request.target is not None:
-        task = "regression"
-    elif predictor.gives == "unknown" and task is None and request.needs_classes:
-        task = "classification"
-    gives = _guess(predictor, raw, labels, task) if predictor.gives == "unknown" else predictor.gives
+    gives, guess = _guess(predictor, evidence) if predictor.gives == "unknown" else (predictor.gives, "")
     if task is not None and (task == "regression") != (gives == "values"):
         raise XaikitError(
             f"the model {name} predicts {'values' if gives == 'values' else 'classes'}, not a {task}"
         )
     if gives == "values":
-        target = request.target_among(range(width), f"the model {name} predicts") if width > 1 else 0
-        return Reading(lambda values: values[:, [target]])
+        if width > 1:
+            evidence.request.target_among(range(width), f"the model {name} predicts")
+        return Reading(lambda values: values, notes=(guess,) * bool(guess))
     if width > MAX_CLASSES:
         raise XaikitError(f"the model {name} has {width:,} classes; the limit is {MAX_CLASSES}")
     known = [] if labels is None else np.unique(plain_labels(labels.dropna())).tolist()
     own = list(predictor.classes)
     if gives == "labels":
-        own = own or sorted(dict.fromkeys([*known, *raw[:, 0].tolist()]), key=str)
-    own = own or list(range(max(width, 2)))
+        own = own or _sorted([*known, *raw[:, 0].tolist()])
+    elif len(own) != max(width, 2):
+        own = list(range(max(width, 2)))
 
     def convert(outputs: np.ndarray) -> np.ndarray:
         if gives == "labels":
-            return _one_hot(outputs[:, 0], own)
+            return np.eye(len(own))[positions_among(outputs[:, 0], own)]
         outputs = outputs.astype(float, copy=False)
-        if gives == "scores":
-            outputs = softmax(outputs, axis=1) if width > 1 else expit(outputs)
+        if gives == "scores" or (gives == "separate logits" and width == 1):
+            return probabilities_of(outputs)
+        if gives == "separate logits":
+            return expit(outputs)
+        if (outside := outputs[(outputs < -SLACK) | (outputs > 1 + SLACK)]).size:
+            raise XaikitError(
+                f"its outputs were taken for probabilities, but one is {outside[0]:.3g}; "
+                "pass a function that gives probabilities"
+            )
         return outputs if width > 1 else np.hstack([1 - outputs, outputs])
 
-    notes = {
-        "scores": [
-            f"{name} gives scores, read as probabilities by a {'softmax' if width > 1 else 'sigmoid'}."
-        ],
-        "labels": [f"{name} gives only labels, so each probability is 0 or 1."],
-    }.get(gives, [])
+    notes = [guess] * bool(guess)
+    if gives == "scores" and evidence.request.scale != "value":
+        link = "softmax" if width > 1 else "sigmoid"
+        notes.append(f"{name} gives scores, read as probabilities by a {link}.")
+    if gives == "labels":
+        notes.append(f"{name} gives only labels, so each probability is 0 or 1.")
     classes = plain_labels(pd.Series(own)).tolist()
     if labels is not None:
         unnamed = not predictor.classes and gives != "labels"
-        classes, pairing = _as_in_table(classes, known, convert(raw).argmax(axis=1), labels, unnamed=unnamed)
+        classes, pairing = _as_in_table(classes, known, convert(raw), labels, unnamed=unnamed)
         notes += pairing
-    return Reading(convert, tuple(classes), tuple(notes), gives == "scores")
+    return Reading(convert, tuple(classes), tuple(own), tuple(notes), gives in ("scores", "separate logits"))
 
 
 def outputs_to_explain(model: BlackBox, rows: np.ndarray, label: Any = None) -> np.ndarray:
@@ -94,35 +117,58 @@ def outputs_to_explain(model: BlackBox, rows: np.ndarray, label: Any = None) -> 
     return np.full(len(rows), model.classes.index(spelled))
 
 
-def _guess(predictor: Predictor, raw: np.ndarray, labels: pd.Series | None, task: Task | None) -> Gives:
-    """What a function or a torch module returns, from its answers and the table's target."""
+def positions_among(predicted: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
+    codes, distinct = pd.factorize(predicted, use_na_sentinel=False)
+    labels = respelled(distinct.tolist(), classes)
+    if strange := [label for label in labels if label not in classes]:
+        raise XaikitError(f"it predicted {strange[0]}, which is not among {listed(classes)}")
+    return np.array([classes.index(label) for label in labels])[codes]
+
+
+def _sorted(labels: list[Any]) -> list[Any]:
+    distinct = list(dict.fromkeys(labels))
+    return sorted(distinct, key=str if any(isinstance(label, str) for label in distinct) else None)
+
+
+def _guess(predictor: Predictor, evidence: Evidence) -> tuple[Gives, str]:
+    """What a function or a torch module returns, and a note where that is not plain to see."""
+    raw, labels, task, last_step = evidence.raw, evidence.labels, evidence.task, evidence.last_step
     if raw.dtype.kind not in "iuf":
-        return "labels"
-    if task == "regression":
-        return "values"
+        return "labels", ""
+    is_asked = task == "classification" or evidence.request.needs_classes
+    if not is_asked:
+        task = task or (None if labels is None else guess_task(labels))
+    if task == "regression" and not is_asked:
+        return "values", ""
     in_range = bool(((raw >= 0) & (raw <= 1)).all())
     if raw.shape[1] > 1:
-        return "probabilities" if in_range and np.allclose(raw.sum(axis=1), 1, atol=1e-3) else "scores"
-    if (task or (labels is not None and guess_task(labels))) != "classification":
-        return "values"
-    if labels is None or labels.nunique() <= 2:
-        if in_range:
-            return "probabilities"
-        # Only a network is known to end in a logit; a function may be a regression on 0 and 1.
-        if predictor.takes == "tensor" or (task and (raw % 1).any()):
-            return "scores"
-    return "values" if (raw % 1).any() else "labels"
-
-
-def _one_hot(predicted: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
-    codes = pd.Index(classes).get_indexer(predicted)
-    if (codes < 0).any():
-        raise XaikitError(f"it predicted {predicted[codes.argmin()]}, which is not among {listed(classes)}")
-    return np.eye(len(classes))[codes]
+        if in_range and np.allclose(raw.sum(axis=1), 1, atol=SLACK):
+            return "probabilities", ""
+        if in_range and last_step != "linear":
+            return "probabilities", f"Each output of {predictor.name} is read as a probability of its own."
+        return "scores", ""
+    is_network = predictor.inputs.takes == "tensor" or last_step == "linear"
+    as_it_is = (
+        f"{predictor.name} gives one number, which is explained as a value. "
+        "If it is a classifier's logit, name the class with explained_class."
+    )
+    if not is_asked and task is None:
+        is_in_doubt = is_network and last_step != "bounded" and evidence.request.scale != "value"
+        return "values", as_it_is * is_in_doubt
+    is_fractional = bool((raw % 1).any())
+    if labels is not None and labels.nunique() > 2:
+        return "values" if is_fractional else "labels", ""
+    if in_range and last_step != "linear":
+        return "probabilities", ""
+    if not is_fractional and not is_network:
+        return "labels", ""
+    # Only a network is known to end in a logit; a function may be a regression on 0 and 1.
+    is_logit = is_network or is_asked or (labels is not None and labels.dtype.kind not in "iufb")
+    return ("scores", "") if is_logit else ("values", as_it_is)
 
 
 def _as_in_table(
-    classes: list[Any], known: list[Any], predicted: np.ndarray, labels: pd.Series, *, unnamed: bool
+    classes: list[Any], known: list[Any], chances: np.ndarray, labels: pd.Series, *, unnamed: bool
 ) -> tuple[list[Any], list[str]]:
     """The model's classes under the table's labels, and a note if they had to be paired up."""
     spelled = respelled(classes, known)
@@ -135,16 +181,26 @@ def _as_in_table(
             )
         return spelled, []
     # The model knows its classes only by number. Sorted order is the custom, but not everyone's.
-    truth = labels.iloc[: len(predicted)]
-    counts = np.zeros((len(known), len(known)))
-    np.add.at(
-        counts, (predicted[truth.notna()], pd.Index(known).get_indexer(plain_labels(truth.dropna()))), 1
-    )
-    outputs, best = linear_sum_assignment(counts, maximize=True)
-    if counts[outputs, best].sum() - np.trace(counts) > max(
-        CLEARLY_BETTER * counts.sum(), 3 * counts.sum() ** 0.5
-    ):
-        known = [known[j] for j in best]
+    truth = labels.iloc[: len(chances)]
+    codes = pd.Index(known).get_indexer(plain_labels(truth.dropna()))
+    known = [known[j] for j in _best_pairing(chances[truth.notna().to_numpy()], codes)]
     return known, [
         f"The model's classes are read as {listed(f'{j} = {label}' for j, label in enumerate(known))}."
     ]
+
+
+def _best_pairing(chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The class of each output: its own position, unless other classes' rows clearly rank higher under it.
+
+    Ranks weigh a rare class as much as a common one, even if the model never predicts it.
+    """
+    usual = np.arange(chances.shape[1])
+    ranks = (
+        pd.DataFrame(chances).rank(pct=True).groupby(truth).mean().reindex(usual, fill_value=0.5).to_numpy().T
+    )
+    _, best = linear_sum_assignment(ranks, maximize=True)
+    moved = best != usual
+    gain = ranks[usual, best].sum() - np.trace(ranks)
+    # A rank's variance is 1/12, and each moved class enters the gain with two ranks that may be opposed.
+    noise = np.sqrt((1 / (3 * np.bincount(truth, minlength=len(usual)).clip(min=1)))[moved].sum())
+    return best if gain > max(CLEARLY_BETTER * moved.sum(), 2 * noise) else usual

@@ -4,7 +4,29 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Gives = Literal["probabilities", "scores", "labels", "values", "unknown"]
+import pandas as pd
+
+from xaikit.models.black_box import SINGLE_ROUNDING
+
+Gives = Literal["probabilities", "scores", "separate logits", "labels", "values", "unknown"]
+Levels = Mapping[int, Sequence[Any]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a model knows of the table that it was fitted on."""
+
+    takes: Literal["frame", "array", "tensor", "as given"] = "as given"
+    columns: Sequence[str] = ()
+    width: int | None = None
+    levels: Levels = field(default_factory=dict)
+    """The positions of the columns that it reads as categories, each with its values if it knows them."""
+    prepare: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame
+    """Makes the changes without which the library would refuse a table, such as text to categories."""
+    unseen: Callable[[int, Sequence[Any]], Sequence[Any]] | None = None
+    """Finds which of a column's values the model never saw, where `levels` cannot tell."""
+    are_all_codes_known: bool = False
+    """It holds no code of the user's, so `levels` has every column that it reads as categories."""
 
 
 @dataclass(frozen=True)
@@ -14,17 +36,17 @@ class Predictor:
     call: Callable[[Any], Any]
     gives: Gives = "unknown"
     classes: Sequence[Any] = ()
-    """The label of each output, if the model knows them."""
-    takes: Literal["frame", "array", "tensor", "as given"] = "as given"
-    columns: Sequence[str] = ()
-    """The names of the columns that it was fitted on, if it knows them."""
-    width: int | None = None
-    levels: Mapping[int, Sequence[Any]] = field(default_factory=dict)
-    """The positions of the columns that it reads as categories, each with its values if it knows them."""
-    pandas_categories: bool = False
-    """It takes text only in pandas' category dtype."""
+    """The label of each output, if the model knows them. With several targets, a list for each."""
+    inputs: Inputs = Inputs()
     scores: Callable[[Any], Any] | None = None
     """A classifier's raw scores, where `call` gives probabilities."""
+    decide: Callable[[Any], Any] | None = None
+    """The predicted labels, where they may not be the likeliest ones."""
+    last_step: Callable[[Any], Literal["linear", "bounded"] | None] = lambda rows: None
+    """For a network, whether its output for these rows comes out of a linear layer or a sigmoid."""
+    tolerance: float = SINGLE_ROUNDING
+    """How far two of its answers may differ by rounding, as a share of the largest."""
+    notes: tuple[str, ...] = ()
 
 
 def level_key(level: Any) -> str:
@@ -37,3 +59,13 @@ def respelled(values: Sequence[Any], known: Sequence[Any]) -> list[Any]:
     """Each value as it is spelled in `known`, or as it is if it is not there."""
     exact, loose = {level: level for level in known}, {level_key(level): level for level in known}
     return [exact[value] if value in exact else loose.get(level_key(value), value) for value in values]
+
+
+def as_categories(frame: pd.DataFrame, levels: Levels) -> pd.DataFrame:
+    """Those columns in pandas' category dtype, with a gap for a value that is not among the known ones."""
+    frame = frame.copy(deep=False)
+    for place, known in levels.items():
+        if len(known):
+            codes = pd.Index(known, dtype=object).get_indexer(frame.iloc[:, place].astype(object))
+            frame.isetitem(place, pd.Categorical.from_codes(codes, known))
+    return frame

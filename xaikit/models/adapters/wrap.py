@@ -1,14 +1,13 @@
-"""Wraps a user's model, a stock model or a white box as a `BlackBox` on the encoded matrix."""
+"""Wraps a stock model or a white box as a `BlackBox` on the encoded matrix."""
 
 import warnings
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from joblib import parallel_config
+from sklearn.base import is_regressor
 from sklearn.exceptions import ConvergenceWarning
 
 from xaikit.core.errors import XaikitError, describe
@@ -16,15 +15,11 @@ from xaikit.core.interface import Scale
 from xaikit.core.progress import Progress
 from xaikit.core.threads import cores, slices
 from xaikit.data.tables.schema import Schema
-from xaikit.data.tables.table import Table, Task
-from xaikit.models.adapters.inputs import columns_read, feeds
-from xaikit.models.adapters.libraries import predictor_of
-from xaikit.models.adapters.outputs import read_outputs
+from xaikit.data.tables.table import Table
 from xaikit.models.black_box import BlackBox
-from xaikit.models.compiled.pipelines import with_encoded_structure
-from xaikit.models.compiled.structure import PROBED_ROWS, sklearn_kind, with_structure
-from xaikit.models.request import OutputRequest
+from xaikit.models.compiled.structure import sklearn_kind, with_structure
 from xaikit.models.scales import like_scores, log_odds
+from xaikit.models.units import Rescaled, Units
 from xaikit.plugins.registry import Registry
 
 if TYPE_CHECKING:
@@ -32,6 +27,10 @@ if TYPE_CHECKING:
 
 SMALL_TABLE = 20_000  # cells
 TREES_FOR_A_CORE = 5
+MOST_ROWS_TIMES_CLASSES = 400_000
+"""A forest keeps a number for each node and class. Past this it gets larger leaves, and so fewer nodes."""
+_FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
+_TREES = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
 WHITE_BOX_CELLS = 1 << 18  # a formula's many passes over a batch then stay in the processor's cache
 
 
@@ -44,6 +43,7 @@ def train_stock(
         np.unique(training.y, return_inverse=True) if training.task == "classification" else ((), None)
     )
     matrix = training.schema.encode(training.X)
+    notes: tuple[str, ...] = ()
     try:
         with warnings.catch_warnings():
             # The held-out score says how good the model is.
@@ -52,18 +52,44 @@ def train_stock(
             if type(estimator).__name__.startswith("HistGradientBoosting"):
                 # It fails on a column of nothing but gaps, and ignores a constant one.
                 matrix[:, np.isnan(matrix).all(axis=0)] = 0
-            _fit(estimator, matrix, training.y if codes is None else codes, jobs or cores(), progress)
+            leaf = -(-len(matrix) * len(classes) // MOST_ROWS_TIMES_CLASSES)
+            if sklearn_kind(estimator) in _FORESTS and leaf > estimator.min_samples_leaf >= 1:
+                estimator.set_params(min_samples_leaf=leaf)
+                notes = (f"To save memory with so many classes, each leaf holds at least {leaf} rows.",)
+            y = training.y if codes is None else codes
+            estimator = _fit_in_visible_units(estimator, matrix, y, jobs or cores(), progress)
     except Exception as error:
         raise XaikitError(f"the model {name!r} failed to train: {describe(error)}") from error
-    if training.task == "classification":
-        model = BlackBox(name, estimator.predict_proba, tuple(np.asarray(classes).tolist()), estimator)
-        if hasattr(estimator, "decision_function"):
-            model = replace(
-                model, scores=lambda rows: estimator.decision_function(rows).reshape(len(rows), -1)
-            )
-    else:
-        model = BlackBox(name, estimator.predict, source=estimator)
+    if training.task == "regression":
+        return with_structure(BlackBox(name, estimator.predict, source=estimator), matrix)
+    labels = tuple(np.asarray(classes).tolist())
+    model = BlackBox(name, estimator.predict_proba, labels, estimator, notes=notes)
+    if hasattr(estimator, "decision_function"):
+        model = replace(model, scores=lambda rows: estimator.decision_function(rows).reshape(len(rows), -1))
     return with_structure(model, matrix)
+
+
+def _fit_in_visible_units(
+    estimator: Any, matrix: np.ndarray, y: np.ndarray, jobs: int, progress: Progress
+) -> Any:
+    """The fitted estimator. Trees get other units where they would be blind in the table's."""
+    if sklearn_kind(estimator).startswith(_TREES):
+        # Histogram boosting bins its inputs in double precision.
+        inputs = (
+            Units.same(matrix.shape[1]) if sklearn_kind(estimator).startswith("Hist") else Units.of(matrix)
+        )
+        target = Units.of(y[:, None].astype(float)) if is_regressor(estimator) else Units.same(1)
+        if not (inputs.change_nothing and target.change_nothing):
+            _fit(
+                estimator,
+                inputs.apply(matrix),
+                target.apply(y) if is_regressor(estimator) else y,
+                jobs,
+                progress,
+            )
+            return Rescaled(estimator, inputs, target)
+    _fit(estimator, matrix, y, jobs, progress)
+    return estimator
 
 
 def _fit(estimator: Any, matrix: np.ndarray, y: np.ndarray, jobs: int, progress: Progress) -> None:
@@ -79,72 +105,6 @@ def _fit(estimator: Any, matrix: np.ndarray, y: np.ndarray, jobs: int, progress:
             estimator.set_params(n_estimators=piece.stop, warm_start=piece.start > 0).fit(matrix, y)
             progress("training the black box", piece.stop / trees)
         estimator.set_params(warm_start=False)
-
-
-def wrap(
-    model: Any,
-    schema: Schema,
-    sample: np.ndarray,
-    *,
-    given_frame: bool,
-    labels: pd.Series | None = None,
-    task: Task | None = None,
-    request: OutputRequest = OutputRequest(),  # noqa: B008
-) -> BlackBox:
-    """A user's fitted model or function, fed the kind of table that it was made for.
-
-    `labels`, where known, are those of the whole table, starting with the rows of `sample`.
-    """
-    predictor, sample = predictor_of(model), sample[:PROBED_ROWS]
-    failures = []
-    for feed in feeds(predictor, schema, given_frame=given_frame):
-        try:
-            raw = np.array(predictor.call(feed(sample)))
-            break
-        except Exception as error:
-            failures.append(error)
-    else:
-        raise XaikitError(
-            f"the model {predictor.name} failed to predict: {describe(failures[0])}"
-        ) from failures[0]
-    if raw.ndim not in (1, 2) or len(raw) != len(sample):
-        raise XaikitError(f"the model {predictor.name} must give one prediction for each row, of one target")
-    reading = read_outputs(predictor, raw.reshape(len(raw), -1), labels, task, request)
-
-    def predict(matrix: np.ndarray) -> np.ndarray:
-        return reading.convert(np.asarray(predictor.call(feed(matrix))).reshape(len(matrix), -1))
-
-    ask = _once_for_each_row(predict) if schema.discrete.any() else predict
-
-    def function(matrix: np.ndarray) -> np.ndarray:
-        # The sample is asked for again at once, and a call to a forest takes longer than a row's SHAP.
-        is_sample = np.array_equal(matrix, sample, equal_nan=True)
-        return reading.convert(raw.reshape(len(raw), -1)) if is_sample else ask(matrix)
-
-    black_box = BlackBox(predictor.name, function, reading.classes, predictor.source, notes=reading.notes)
-    if reading.classes and (scores := predictor.call if reading.are_scores else predictor.scores):
-        black_box = replace(
-            black_box, scores=lambda matrix: np.asarray(scores(feed(matrix)), float).reshape(len(matrix), -1)
-        )
-    read = columns_read(predictor, schema.names, by_name=given_frame)
-    if read == list(schema.names) and (direct := with_structure(black_box, sample)).structure is not None:
-        return direct
-    return with_encoded_structure(black_box, feed, [schema.names.index(name) for name in read], sample)
-
-
-def _once_for_each_row(predict: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """Swapping a category for the same one changes nothing, so an explainer's batch is full of copies."""
-
-    def predict_distinct(matrix: np.ndarray) -> np.ndarray:
-        hashes = np.zeros(len(matrix), dtype=np.uint64)
-        for column in matrix.astype(float, copy=False).T:
-            hashes = pd.util.hash_array((hashes + 1) ^ column.view(np.uint64))
-        codes, distinct = pd.factorize(hashes)
-        chosen = np.empty(len(distinct), dtype=np.intp)
-        chosen[codes] = np.arange(len(matrix))
-        return predict(matrix[chosen])[codes]
-
-    return predict_distinct
 
 
 def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ...], scale: Scale) -> BlackBox:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from xaikit.models.black_box import SINGLE_ROUNDING
 from xaikit.models.compiled.forest import Forest, Nodes, codes_in
 from xaikit.models.compiled.links import Link
 
@@ -20,8 +21,9 @@ def from_xgboost(model: Any) -> Forest | None:
     is_plain = grown["name"] == "gbtree" and "weight_drop" not in grown["model"]
     if not is_plain or not (gap is None or np.isnan(gap)) or int(settings["num_target"]) > 1:
         return None
-    # After early stopping, the later rounds are kept but not used.
-    rounds = int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
+    # After early stopping an estimator leaves the later rounds out, but a Booster does not.
+    best = None if booster is model else booster.attr("best_iteration")
+    rounds = booster.num_boosted_rounds() if best is None else int(best) + 1
     trees = grown["model"]["trees"][: grown["model"]["iteration_indptr"][rounds]]
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
         return None
@@ -32,7 +34,7 @@ def from_xgboost(model: Any) -> Forest | None:
         logit(bias) if is_binary else np.resize(bias, max(int(settings["num_class"]), 1)),
         "logistic" if is_binary else "softmax" if int(settings["num_class"]) else "identity",
         np.float32,
-        tolerance=1e-5,  # it adds up in single precision
+        SINGLE_ROUNDING,
     )
 
 

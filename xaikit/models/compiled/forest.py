@@ -11,6 +11,7 @@ from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import kernels
 from xaikit.models.compiled.links import Link, explained_output, link_for
 from xaikit.models.routes import Route
+from xaikit.models.units import Units
 
 
 class Trees(NamedTuple):
@@ -108,6 +109,24 @@ class Forest:
         trees = trees._replace(value=value, score_of=np.zeros_like(trees.score_of))
         return replace(self, trees=trees, bias=np.zeros(1), link="identity")
 
+    def in_table_units(self, inputs: Units, target: Units) -> "Forest":
+        """These trees, which were fitted on rescaled columns, with the table's own thresholds and values."""
+        trees = self.trees
+        shift, scale, limit = inputs.shift[trees.feature], inputs.scale[trees.feature], trees.threshold
+        if self.precision is np.float32:
+            # The largest number that is still at most the threshold once it has been rounded.
+            with np.errstate(over="ignore"):
+                single = limit.astype(np.float32)
+            below = np.where(single > limit, np.nextafter(single, np.float32(-np.inf)), single)
+            limit = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
+        threshold = limit * scale + shift
+        threshold = np.where((threshold - shift) / scale > limit, np.nextafter(threshold, -np.inf), threshold)
+        forest = replace(self, trees=trees._replace(threshold=threshold), precision=np.float64)
+        if target.change_nothing:
+            return forest
+        trees = forest.trees._replace(value=trees.value * target.scale)
+        return replace(forest, trees=trees, bias=self.bias * target.scale + target.shift)
+
     def rounded(self, values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values.astype(self.precision), dtype=float)
 
@@ -137,14 +156,15 @@ class Forest:
 def from_averaged(model: Any) -> Forest:
     """A decision tree, a random forest or extra trees."""
     trees = [member.tree_ for member in getattr(model, "estimators_", [model])]
-    return Forest.of(
-        [_sklearn_nodes(tree, 1 / len(trees)) for tree in trees], np.zeros(1), "identity", np.float32
-    )
+    forest = Forest.of(list(map(_sklearn_nodes, trees)), np.zeros(1), "identity", np.float32)
+    # In place, because with many classes a second copy of the values would be large.
+    np.multiply(forest.trees.value, 1 / len(trees), out=forest.trees.value)
+    return forest
 
 
 def from_gradient_boosting(model: Any) -> Forest:
     members = [
-        _sklearn_nodes(member.tree_, model.learning_rate, score)
+        _sklearn_nodes(member.tree_, score)._replace(value=member.tree_.value[:, 0] * model.learning_rate)
         for trees in model.estimators_
         for score, member in enumerate(trees)
     ]
@@ -160,11 +180,9 @@ def from_histogram_boosting(model: Any) -> Forest:
     return Forest.of(members, model._baseline_prediction.ravel(), link, np.float64)
 
 
-def _sklearn_nodes(tree: Any, weight: float, score: int = 0) -> Nodes:
+def _sklearn_nodes(tree: Any, score: int = 0) -> Nodes:
     sides = tree.children_left, tree.children_right
-    return Nodes(
-        *sides, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0] * weight, score
-    )
+    return Nodes(*sides, tree.feature, tree.threshold, tree.missing_go_to_left, tree.value[:, 0], score)
 
 
 def _histogram_nodes(tree: Any, score: int) -> Nodes:

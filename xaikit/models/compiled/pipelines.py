@@ -7,6 +7,7 @@ switches the encoded inputs that come from it.
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from threading import Lock
 from typing import Any
 
@@ -17,17 +18,19 @@ from sklearn.utils import check_array
 
 from xaikit.core.interface import Scale
 from xaikit.models.adapters.inputs import Feed
-from xaikit.models.adapters.libraries import positions_of, predictor_of
+from xaikit.models.adapters.libraries.sklearn_inputs import active_steps, inputs_of, positions_of
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.forest import Forest
 from xaikit.models.compiled.network import Network
 from xaikit.models.compiled.structure import (
     BOOSTERS,
     compiled_form,
+    in_single_precision,
     input_count,
     library_of,
     own_encoder,
     sklearn_kind,
+    with_structure,
 )
 from xaikit.models.routes import Route
 from xaikit.models.walks import walk
@@ -71,15 +74,41 @@ class Encoded:
         return self.inner.walk(kept, ends[:pairs], route, outputs, self.origins)
 
 
-def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample: np.ndarray) -> BlackBox:
-    """The model with such a form attached, if that reproduces its outputs along walks through `sample`.
+def with_compiled_form(model: BlackBox, feed: Feed, sample: np.ndarray) -> BlackBox:
+    """A user's model with a compiled form attached, if it has one that reproduces it on `sample`."""
+    # In single precision a linear model rounds as it adds up.
+    is_single = any(column.dtype in (np.float16, np.float32) for column in feed.fed.columns)
+    if _is_fed_the_matrix(feed, sample):
+        direct = with_structure(model, sample, single_precision=is_single)
+        if direct.structure is not None:
+            return direct
+    return _with_encoded_structure(model, feed, sample, single_precision=is_single)
 
-    `read` holds the features that `feed` passes on, in the model's order.
-    """
-    source = getattr(model.source, "best_estimator_", model.source)
-    *steps, last = [step for _, step in source.steps] if sklearn_kind(source) == "Pipeline" else [source]
-    steps = [step for step in steps if step not in (None, "passthrough")] + own_encoder(last)
-    levels = predictor_of(last).levels if library_of(last) in BOOSTERS else {}
+
+def _is_fed_the_matrix(feed: Feed, sample: np.ndarray) -> bool:
+    """Whether the model's inputs are the matrix's own numbers, in any row and not just in the sample."""
+    if feed.read != list(range(sample.shape[1])):
+        return False
+    for column in feed.fed.columns:
+        if column.categories is None:
+            is_itself = column.dtype.kind in "iuf" and column.exact is None
+        else:
+            is_itself = column.dtype != "category" and all(
+                isinstance(value, Real | np.bool_) and value == code
+                for code, value in enumerate(column.categories)
+            )
+        if not is_itself:
+            return False
+    return not (feed.from_array and sparse.issparse(feed(sample[:1])))
+
+
+def _with_encoded_structure(
+    model: BlackBox, feed: Feed, sample: np.ndarray, *, single_precision: bool
+) -> BlackBox:
+    """The form is kept only if it reproduces the model's outputs along walks through `sample`."""
+    *steps, last = _steps(model.source)
+    steps += own_encoder(last)
+    levels = inputs_of(last).levels if library_of(last) in BOOSTERS else {}
 
     def encode(matrix: np.ndarray) -> np.ndarray:
         inputs = feed(matrix)
@@ -90,9 +119,10 @@ def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample:
 
     # Any step that is not understood leaves the plain route, which is slower but right.
     with suppress(AttributeError, LookupError, TypeError, ValueError):
-        inner, origins = compiled_form(last), _through(steps, np.array(read))
+        inner, origins = compiled_form(last), _through(steps, np.array(feed.read))
         if inner is None or input_count(last) != len(origins):
             return model
+        inner = in_single_precision(inner) if single_precision else inner
         origins = np.append(origins[[j for j, _ in getattr(inner, "sets", ())]], origins)
         compiled = replace(model, structure=Encoded(inner, encode, origins))
         if len(origins) <= MOST_INPUTS and _walk_alike(
@@ -100,6 +130,19 @@ def with_encoded_structure(model: BlackBox, feed: Feed, read: list[int], sample:
         ):
             return compiled
     return model
+
+
+def _steps(model: Any) -> list[Any]:
+    """The steps that lead to the model's probabilities or values. A threshold changes only its labels."""
+    kind = sklearn_kind(model)
+    if kind.endswith("SearchCV"):
+        return _steps(model.best_estimator_)
+    if kind in ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "FrozenEstimator"):
+        return _steps(vars(model).get("estimator_", model.estimator))
+    if type(model).__name__ == "Pipeline" and library_of(model) in ("sklearn", "imblearn"):
+        *steps, last = active_steps(model)
+        return [*steps, *_steps(last)]
+    return [model]
 
 
 def _as_numbers(inputs: Any, library: str, levels: Mapping[int, Sequence[Any]]) -> np.ndarray:
@@ -113,7 +156,11 @@ def _as_numbers(inputs: Any, library: str, levels: Mapping[int, Sequence[Any]]) 
             if not (known := levels.get(inputs.columns.get_loc(name))):
                 raise LookupError(f"the model does not say how it numbers the categories of {name}")
             inputs[name] = inputs[name].cat.set_categories(known).cat.codes.replace(-1, np.nan)
-    return np.asarray(inputs, dtype=float)
+    return (
+        inputs.to_numpy(float, na_value=np.nan)
+        if isinstance(inputs, pd.DataFrame)
+        else np.asarray(inputs, float)
+    )
 
 
 def _walk_alike(plain: BlackBox, compiled: BlackBox, rows: np.ndarray, tolerance: float) -> bool:
@@ -141,7 +188,7 @@ def _origins(step: Any, inputs: np.ndarray) -> np.ndarray:
     ):
         return inputs
     if kind == "Pipeline":
-        return _through([part for _, part in step.steps], inputs)
+        return _through(active_steps(step), inputs)
     if kind == "ColumnTransformer":
         parts = [(part, inputs[positions_of(step, chosen)]) for _, part, chosen in step.transformers_]
         return np.concatenate([_origins(part, own) for part, own in parts if part != "drop" and len(own)])

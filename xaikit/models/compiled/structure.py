@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from xaikit.models.black_box import BlackBox
+from xaikit.models.black_box import SINGLE_ROUNDING, BlackBox
 from xaikit.models.compiled import boosters, forest, network
 from xaikit.models.compiled.forest import Forest
 from xaikit.models.compiled.network import Network
 from xaikit.models.encoder import Encoder
 from xaikit.models.routes import Route
+from xaikit.models.units import Rescaled
 
 PROBED_ROWS = 500
 
@@ -42,7 +43,7 @@ _READERS: dict[str, Callable[[Any], Forest | Network | None]] = {
 BOOSTERS = {"xgboost": boosters.from_xgboost, "lightgbm": boosters.from_lightgbm}
 
 
-def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
+def with_structure(model: BlackBox, sample: np.ndarray, *, single_precision: bool = False) -> BlackBox:
     """The model with its compiled form attached, if it has one that reproduces its outputs on `sample`."""
     sample = sample[:PROBED_ROWS]
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
@@ -50,10 +51,17 @@ def with_structure(model: BlackBox, sample: np.ndarray) -> BlackBox:
         structure = compiled_form(model.source)
         is_direct = not (getattr(structure, "sets", ()) or own_encoder(model.source))
         if structure and is_direct and input_count(model.source) == sample.shape[1]:
-            compiled = replace(model, structure=structure)
+            compiled = replace(
+                model, structure=in_single_precision(structure) if single_precision else structure
+            )
             if reproduces(compiled, sample, model(sample)):
                 return compiled
     return model
+
+
+def in_single_precision(structure: Forest | Network) -> Forest | Network:
+    """The form of a model that is given float32, in which a network then also adds up."""
+    return replace(structure, tolerance=SINGLE_ROUNDING) if isinstance(structure, Network) else structure
 
 
 def reproduces(model: BlackBox, rows: np.ndarray, expected: np.ndarray) -> bool:
@@ -92,6 +100,9 @@ def sklearn_kind(model: Any) -> str:
 def compiled_form(model: Any) -> Forest | Network | None:
     if library_of(model) in BOOSTERS:
         return BOOSTERS[library_of(model)](model)
+    if isinstance(model, Rescaled):
+        trees = compiled_form(model.estimator)
+        return trees.in_table_units(model.inputs, model.target) if isinstance(trees, Forest) else None
     kind = sklearn_kind(model)
     if kind == "Pipeline":
         *steps, last = (step for _, step in model.steps)

@@ -1,0 +1,130 @@
+"""The values that a user's model is given: as they came or, failing that, as it was fitted on them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xaikit.core.errors import XaikitError, listed
+from xaikit.models.adapters.predictor import Predictor, respelled
+from xaikit.models.adapters.rows import text_columns
+
+Step = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
+
+# A model that was fitted on `pandas.read_csv` has met these labels only as gaps.
+_GAPS_TO_PANDAS = {"None", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Changes to the user's own values, each of which may also look at the cleaned ones."""
+
+    steps: tuple[Step, ...]
+
+    def __call__(self, own: pd.DataFrame, cleaned: pd.DataFrame) -> pd.DataFrame:
+        for step in self.steps:
+            own = step(own, cleaned.reset_index(drop=True))
+        return own
+
+
+def spellings(predictor: Predictor, *, from_file: bool) -> list[Spelling]:
+    """The ways to try, from the least changed. A later one is used only if the model refuses the earlier."""
+    as_fitted = partial(_as_fitted, predictor)
+    cleaning = [partial(_cleaned, predictor, kinds) for kinds in ("iuf", "iufMm", "iufMmb")]
+    steps: list[Step] = [as_fitted, *(cleaning if from_file else []), _numpy_dtypes, _text_as_categories]
+    return [Spelling(tuple(steps[:count])) for count in range(from_file, len(steps) + 1)]
+
+
+def changes(predictor: Predictor, own: pd.DataFrame, spelled: pd.DataFrame) -> list[str]:
+    """Notes on the values that the model is given in another form than the user's."""
+    notes = []
+    for name in own.columns:
+        if own[name].equals(spelled[name]):
+            continue
+        before, after = own[name].astype(object), spelled[name].astype(object)
+        differs = (before.isna() != after.isna()) | (before.fillna(0) != after.fillna(0))
+        if differs.any():
+            pairs = pd.DataFrame({"before": before, "after": after})[differs].drop_duplicates("before")[:3]
+            examples = listed(f"{old!r} as {new!r}" for old, new in pairs.to_numpy())
+            notes.append(
+                f"In {name}, {predictor.name} is given values in the form that it takes: {examples}."
+            )
+    return notes
+
+
+def unseen_values(predictor: Predictor, spelled: pd.DataFrame, *, is_accepted: bool) -> list[str]:
+    """Notes on the values that the model never saw. `is_accepted` says that it takes the untouched rows."""
+    notes = []
+    for place, known in predictor.inputs.levels.items():
+        name, met = spelled.columns[place], set(known)
+        values = spelled[name].dropna().unique().tolist()
+        unseen = [value for value in values if value not in met] if known else []
+        if not known and predictor.inputs.unseen is not None:
+            unseen = list(predictor.inputs.unseen(place, values))
+        is_misspelled = not met.isdisjoint(respelled(unseen, known))
+        if known and values and len(unseen) == len(values) and (is_misspelled or not is_accepted):
+            raise XaikitError(
+                f"the model {predictor.name} knows the values {listed(map(repr, known))} in column {name!r}, "
+                f"but the table has {listed(map(repr, values))}"
+            )
+        if unseen:
+            notes.append(f"{predictor.name} never saw these values of {name}: {listed(map(repr, unseen))}.")
+    return notes
+
+
+def _as_fitted(predictor: Predictor, own: pd.DataFrame, cleaned: pd.DataFrame) -> pd.DataFrame:
+    """Each category in the spelling that the model knows, where it knows one."""
+    own = own.copy(deep=False)
+    for place, known in predictor.inputs.levels.items():
+        values = own.iloc[:, place]
+        if not known or set(values.dropna().unique()) | set(cleaned.iloc[:, place].dropna().unique()) <= set(
+            known
+        ):
+            continue
+        both = [pd.factorize(one, use_na_sentinel=False) for one in (values, cleaned.iloc[:, place])]
+        (raw_codes, raw), (clean_codes, clean) = both
+        _, first, codes = np.unique(
+            raw_codes * len(clean) + clean_codes, return_index=True, return_inverse=True
+        )
+        fitted = _fitted_values(list(raw[raw_codes[first]]), list(clean[clean_codes[first]]), known)
+        own.isetitem(place, pd.Series(pd.Series(fitted, dtype=object).to_numpy()[codes], dtype=object))
+        if not any(isinstance(value, str) for value in fitted):
+            own.isetitem(place, own.iloc[:, place].infer_objects())
+    return own
+
+
+def _fitted_values(raw: Sequence[Any], cleaned: Sequence[Any], known: Sequence[Any]) -> list[Any]:
+    met = {level: level for level in known}
+    fitted = []
+    for options in zip(raw, cleaned, respelled(raw, known), respelled(cleaned, known), strict=True):
+        matches = [met[option] for option in options if not pd.isna(option) and option in met]
+        is_gap = pd.isna(options[0]) or pd.isna(options[1]) or options[0] in _GAPS_TO_PANDAS
+        fitted.append(matches[0] if matches else np.nan if is_gap else options[0])
+    return fitted
+
+
+def _cleaned(predictor: Predictor, kinds: str, own: pd.DataFrame, cleaned: pd.DataFrame) -> pd.DataFrame:
+    """Text that is no category to the model, as the numbers, dates or flags that it stands for."""
+    categories = own.columns[list(predictor.inputs.levels)]
+    names = [
+        name for name in text_columns(own) if name not in categories and cleaned[name].dtype.kind in kinds
+    ]
+    return own.assign(**{name: cleaned[name] for name in names})
+
+
+def _numpy_dtypes(own: pd.DataFrame, cleaned: pd.DataFrame) -> pd.DataFrame:
+    """Few models take pandas' nullable dtypes, or numbers that are held as objects."""
+    plain = {}
+    for name, dtype in own.dtypes.items():
+        if dtype == np.dtype(object):
+            plain[name] = cleaned[name] if cleaned[name].dtype.kind in "iufMm" else own[name]
+        elif not isinstance(dtype, np.dtype) and dtype.kind in "iufb":
+            plain[name] = own[name].to_numpy(float, na_value=np.nan)
+    return own.assign(**plain)
+
+
+def _text_as_categories(own: pd.DataFrame, cleaned: pd.DataFrame) -> pd.DataFrame:
+    return own.astype({name: "category" for name in text_columns(own) if own[name].dtype.kind not in "Mm"})
