@@ -164,7 +164,15 @@ def test_no_column_changes_how_another_is_read(read, separator):
 
 @pytest.mark.parametrize(
     ("one", "other"),
-    [("{}m", "{}mm"), ("{} g", "{} kg"), ("${}", "€{}"), ("${}", "{} EUR"), ("${}", "${}k"), ("{}%", "0.{}")],
+    [
+        ("{}m", "{}mm"),
+        ("{} g", "{} kg"),
+        ("{} km", "{} miles"),
+        ("${}", "€{}"),
+        ("${}", "{} EUR"),
+        ("${}", "${}k"),
+        ("{}%", "0.{}"),
+    ],
 )
 def test_units_are_left_off_only_if_all_are_the_same(read, one, other):
     def table(last):
@@ -290,6 +298,8 @@ def test_arff_rows_may_be_dense_or_sparse_and_categories_stay_categories(read):
         ("a\n" + "".join(f"{mass} kg\n" for mass in range(20)) + "heavy\n", "line 22, column 'a'"),
         ("A1,4,100,4\nA2,4,101,4\n", "no header"),
         ("red,big\nred,small\nblue,big\n", "no header"),
+        ("2024-01-01,a\n2024-01-02,b\n", "no header"),
+        ("name a y\nAnn Lee 1 2\nBo Yu 3 4\n", "line 2"),
         ("a b c\n1 2 3\n4 5\n6 7 8\n", "line 3 has 2 of"),
         ("a\n<0.1\n0.2\n0.3\n<0.1\n0.4\n", "line 2, column 'a': '<0.1'"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),

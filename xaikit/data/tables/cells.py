@@ -148,9 +148,10 @@ def _plain_numbers(text: pa.ChunkedArray) -> pd.Series | None:
 
 def _may_group_thousands(text: pa.ChunkedArray, mark: str) -> bool:
     """Whether `mark` is the column's only mark, and stands only where it could part thousands."""
+    if re.search(r"[.,](?!\d{3}(?!\d))", text[0].as_py() or ""):  # the first cell nearly always decides
+        return False
     own, other = f"[{mark}]", "[.]" if mark == "," else "[,]"
     otherwise = rf"{own}\d{{0,2}}(?:\D|$)|{own}\d{{4}}|(?:^|\D)0?{own}|\d{{4}}{own}|{other}"
-    # The first cells nearly always decide.
     return (
         not _occurs(otherwise, text[:100])
         and pc.any(pc.match_substring(text, mark), min_count=0).as_py()
@@ -205,6 +206,8 @@ def _gaps_beside(labels: Collection[str]) -> set[str]:
 
 def _numbers(column: _Column, dialect: Dialect) -> pd.Series | None:
     texts, unit = _normalized(column.values, "NFKC"), ""
+    if not _occurs(r"\d|^[-+]?(?i:inf|infinity)$", pa.array(texts)):
+        return None
     if not dialect.numbers_expected and (_are_codes(column, texts) or texts.str.startswith("(").all()):
         return None
     texts = numbers.bare(texts)

@@ -27,12 +27,11 @@ def date_readings(texts: pd.Series) -> list[pd.Series]:
 
 def _formats_of(examples: Sequence[str]) -> list[list[str]]:
     """For each way to write a day that fits an example, its formats with and without a time."""
-    if not examples:
-        return []
-    iso = [["ISO8601"]] if any(re.match(r"\d{4}-\d\d?-\d", text) for text in examples) else []
+    others = [text for text in examples if not re.match(r"\d{4}-\d\d?-\d", text)]
+    iso = [["ISO8601"]] if len(others) < len(examples) else []
 
     def fits(form: str) -> bool:
-        return any(_is_date(text, form) for text in examples)
+        return any(_is_date(text, form) for text in others)
 
     return iso + [
         [day + time for time in _TIMES] for day in _DAYS if any(fits(day + time) for time in _TIMES)

@@ -56,7 +56,7 @@ def text_grid(path: Path, header: bool = True, *, blank_lines: bool = True) -> G
     reader = row_reader(head, separator)
     rows, last_lines = zip(*((row, reader.line_num) for row in reader), strict=True)
     if header:
-        start, names = find_header(rows, separator)
+        start, names = find_header(rows, separator, all(line.startswith('"') for line in head))
         width = median_high([len(row) for row in rows[start + 1 :] if filled(row)] or [len(names)])
         width = max(width, max(i + 1 for i, name in enumerate(names) if name.strip()))
         names, skip = [*names, *[""] * width][:width], last_lines[start]

@@ -79,8 +79,11 @@ def header_row(rows: Rows) -> int:
     raise AssertionError("some row is as full as the median row")
 
 
-def find_header(rows: Rows, separator: str) -> tuple[int, list[str]]:
-    """The place of the header among a text file's first rows, and its names."""
+def find_header(rows: Rows, separator: str, all_quoted: bool) -> tuple[int, list[str]]:
+    """The place of the header among a text file's first rows, and its names.
+
+    `all_quoted` says that each of the rows begins with a quote.
+    """
     if separator == BLANKS:
         # The words of a title or a comment would pass for names.
         width = usual_width(rows)
@@ -89,11 +92,11 @@ def find_header(rows: Rows, separator: str) -> tuple[int, list[str]]:
         start = header_row(rows)
     if start and _looks_like_data(rows[start], rows[start + 1 :]):
         above = list(rows[start - 1])
-        if above[:1] == ["#"] and len(above) == len(rows[start]) + 1:  # as numpy.savetxt writes it
-            return start - 1, above[1:]
-        has_row_names = separator in (BLANKS, "\t") or rows[start][0].strip().isdigit()
-        if has_row_names and 1 < len(above) == len(rows[start]) - 1:  # as R's write.table writes it
-            return start - 1, ["", *above]
+        names = " ".join(above).removeprefix("#").split()
+        if separator == BLANKS and _is_comment(above) and len(names) == len(rows[start]):
+            return start - 1, names  # as numpy.savetxt writes it
+        if 1 < len(above) == len(rows[start]) - 1 and _have_row_names(rows[start:], all_quoted):
+            return start - 1, ["", *above]  # as R's write.table writes it
     return start, list(rows[start])
 
 
@@ -107,6 +110,13 @@ def first_data_row(rows: Rows, separator: str) -> int:
 def usual_width(rows: Rows) -> int:
     widths = [len(row) for row in rows if filled(row) and not _is_comment(row)]
     return median_high(widths or [len(row) for row in rows if filled(row)] or [1])
+
+
+def _have_row_names(rows: Rows, all_quoted: bool) -> bool:
+    """Whether the first cells count the rows, or are quoted and all different."""
+    firsts = [row[0].strip() for row in rows if row]
+    counts = [[str(number) for number in range(first, first + len(firsts))] for first in (0, 1)]
+    return firsts in counts or (all_quoted and len(set(firsts)) == len(firsts))
 
 
 def _is_comment(row: Sequence[str]) -> bool:

@@ -18,11 +18,13 @@ CODE = r"^(?:0\d{2,}|\d{19,})$"  # 007, or more digits than a number keeps
 _MONEY = "[A-Z]{0,2}[$]|[€£¥₹]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD"
 _QUANTITY = (
     rf"^(?P<sign>[-+]?)(?P<before>(?:{_MONEY})?) ?(?P<number>[-+]?(?:[\d.,]|\d[ '’]\d)*\d(?:[eE][-+]?\d+)?)"
-    rf" ?(?P<after>(?:{_MONEY}|%|[°µμA-Za-z][^\d\s]{{0,7}}[23]?)?)$"
+    rf" ?(?P<after>(?:{_MONEY}|%|[°\pL][^\d\s]{{0,11}}[23]?)?)$"
 )
 # Only these show that a column mixes units. Other endings, as in "12A" and "3rd", belong to labels.
 _MEASURES = re.compile(
     rf"|{_MONEY}|%|°[CF]|[KM]|(?i:[kcdmμnu]?(?:m[23]?|g|l|s)|lbs?|oz|t|in|ft|yd|mi|mph|km/h|m/s|k|bn"
+    r"|(?:kilo|centi|milli)?(?:gram|meter|metre|liter|litre)s?|(?:mile|pound|ounce|dollar|euro|ton)s?"
+    r"|inch(?:es)?|feet"
     r"|h|hrs?|min|sec|(?:second|minute|hour|day|week|month|year)s?|[kmgt]i?b|[kmg]?(?:wh?|hz|pa|j|cal))"
 )
 
@@ -36,10 +38,11 @@ def bare(values: pd.Series) -> pd.Series:
 
 def split_units(texts: pd.Series) -> tuple[pd.Series, pd.Series] | None:
     """Each text's number and its unit (empty if it has none). None unless all are quantities."""
-    if texts.empty or not re.match(_QUANTITY, texts.iloc[0]):
+    stored = pa.array(texts).cast(pa.string())
+    # The first text nearly always decides.
+    if texts.empty or pc.extract_regex(stored[:1], _QUANTITY).null_count:
         return None
-    parts = pc.extract_regex(pa.array(texts).cast(pa.string()), _QUANTITY)
-    if parts.null_count:
+    if (parts := pc.extract_regex(stored, _QUANTITY)).null_count:
         return None
     sign, before, number, after = parts.flatten()
     joined = (pc.binary_join_element_wise(*pair, "") for pair in ((sign, number), (before, after)))

@@ -22,7 +22,9 @@ from xaikit.data.tables import limits
 from xaikit.data.tables.archives import unpacked
 from xaikit.data.tables.arff import arff_grid
 from xaikit.data.tables.cells import Dialect, as_categories, as_labels, each_column, is_gap, typed
+from xaikit.data.tables.dates import date_readings
 from xaikit.data.tables.grid import Grid, text_grid, workbook_grid
+from xaikit.data.tables.layout import BLANKS
 from xaikit.data.tables.table import find_column, spelled_alike
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -255,9 +257,12 @@ def _refuse_other_rows(columns: Mapping[str, pa.ChunkedArray], lines: np.ndarray
 def _refuse_missing_header(
     grid: Grid, cells: Mapping[str, pa.ChunkedArray], columns: Mapping[str, pd.Series]
 ) -> None:
-    """The first row is data if it has numbers above the numbers, or else only labels that recur below."""
+    """The first row is data if it has numbers above the numbers, or else dates or recurring labels."""
     if grid.header_line is None:
         return
+    hint = _NO_HEADER
+    if grid.separator == BLANKS and grid.header_line > 1:
+        hint = f"put quotes around names and cells of several words, or {hint}"
     written = dict(zip(_names(grid.header), map(str.strip, grid.header), strict=True))
     above = [written[name] for name, values in columns.items() if values.dtype.kind in "iuf"]
     if above := [text for text in above if text and not is_gap(text)]:
@@ -266,11 +271,12 @@ def _refuse_missing_header(
         except ValueError:
             return
         if not _are_names(numbers):
-            raise XaikitError(
-                f"line {grid.header_line} holds numbers where column names belong; {_NO_HEADER}"
-            )
-    elif len(cells) > 1 and all(pc.index(text, written[name]).as_py() >= 0 for name, text in cells.items()):
-        raise XaikitError(f"line {grid.header_line} holds values where column names belong; {_NO_HEADER}")
+            raise XaikitError(f"line {grid.header_line} holds numbers where column names belong; {hint}")
+        return
+    dated = [written[name] for name, values in columns.items() if values.dtype.kind == "M"]
+    recur = len(cells) > 1 and all(pc.index(text, written[name]).as_py() >= 0 for name, text in cells.items())
+    if recur or (dated and date_readings(pd.Series(dated, dtype="string"))):
+        raise XaikitError(f"line {grid.header_line} holds values where column names belong; {hint}")
 
 
 def _are_names(numbers: list[float]) -> bool:
