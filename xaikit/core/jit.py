@@ -1,5 +1,6 @@
 """Numba's `njit`, for kernels whose disk cache must work in a read-only install too."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -13,10 +14,12 @@ def njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """Numba caches beside the source or in the home folder, and raises where it can do neither."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        with suppress(RuntimeError):
-            return numba.njit(**options)(function)
-        # Numba reads the setting only as it decorates, so the user's own functions are not affected.
         config: Any = numba.config
+        # For a user whom the system does not know, Numba would make a folder named "~".
+        if config.CACHE_DIR or os.path.expanduser("~") != "~":  # noqa: PTH111 (Path's own raises)
+            with suppress(RuntimeError):
+                return numba.njit(**options)(function)
+        # Numba reads the setting only as it decorates, so the user's own functions are not affected.
         usual, config.CACHE_DIR = config.CACHE_DIR, str(temporary_cache_folder() / "numba")
         try:
             return numba.njit(**options)(function)

@@ -120,7 +120,9 @@ def stored_job(folder: Path, kind: str) -> Job | None:
 def page_path(folder: Path, kind: str, overwrite: bool = False) -> Path:
     """report.html, unless that is the page of another command or program: then report-COMMAND.html."""
     usual, own = folder / PAGE, folder / f"report-{kind}.html"
-    is_taken = page_title(text_of(usual)) and not (folder / FILES[kind][0]).exists()
+    page = text_of(usual)
+    made_by = re.search(r"<pre>xaikit (\w+)", page)
+    is_taken = made_by[1] != kind if made_by else page_title(page) and not (folder / FILES[kind][0]).exists()
     shares_folder = any((folder / record).exists() for record, *_ in FILES.values())
     return own if own.exists() or (is_taken and (shares_folder or not overwrite)) else usual
 
