@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError
+from xaikit.data.tables.dates import date_readings
 
 FEWEST_DATES = 4
 _LATEST_SHARES = (0.1, 0.5)
@@ -68,15 +69,17 @@ def _dates(name: str, values: pd.Series) -> pd.Series | None:
         return values
     if values.dtype.kind in "iuf":
         return values if _DATE_NAME.search(name) and (values.dropna() > _LEAST_DATE_NUMBER).all() else None
-    if not any(re.search(r"\d\d.*\d", str(value)) for value in values.iloc[:20].dropna()):
+    examples = values.iloc[:100].dropna().iloc[:5].astype("string")
+    if any(re.fullmatch(_PERIOD, text) for text in examples):
+        texts = values.astype("string")
+        return texts if texts.str.fullmatch(_PERIOD).all() else None
+    if not date_readings(examples):
         return None
     import pyarrow as pa
 
     from xaikit.data.tables.cells import as_dates
 
     texts = values.astype("string")
-    if re.fullmatch(_PERIOD, texts.dropna().iloc[0]) and texts.str.fullmatch(_PERIOD).all():
-        return texts
     try:
         return as_dates(pa.chunked_array([pa.array(texts.to_numpy(object, na_value=None), pa.string())]))
     except XaikitError:
