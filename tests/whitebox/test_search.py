@@ -34,7 +34,15 @@ def test_the_discriminant_is_found_from_the_count_of_roots(quadratics, low):
 
 @pytest.mark.parametrize(
     "law",
-    ["2*pi*sqrt(a/b)", "a*b/(c + d)", "0.7*a^1.5/b^0.3", "a*exp(-0.3*b*c)", "6.674e-11*a*b/c^2", "-a*b"],
+    [
+        "2*pi*sqrt(a/b)",
+        "a*b/(c + d)",
+        "0.7*a^1.5/b^0.3",
+        "a*exp(-0.3*b*c)",
+        "6.674e-11*a*b/c^2",
+        "-a*b",
+        "a*sin(3*b + 1)",
+    ],
 )
 def test_a_law_is_recovered_as_it_was_written(uniform, law):
     X = uniform("abcdef")

@@ -7,7 +7,7 @@ then merge and factors cancel. There are several ways to write the result; `rewr
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -22,6 +22,7 @@ from xaikit.whitebox.expression.tree import (
     Number,
     apply,
     is_condition,
+    joined,
     operands,
     size,
     walk,
@@ -179,6 +180,9 @@ class Algebra:
                     scale = _constant("exp", rest.pop(((name, 1.0),), 0.0) / coefficient)
                     base = added({}, self.sum_of(inner), scale)
                     total = self.times(total, self._call("^", [base, {((name, 1.0),): rest.pop(monomial)}]))
+                case (*others, (Apply("log", (inner,)), 1)) if others and monomial in rest:
+                    power = self._call("^", [self.sum_of(inner), {tuple(others): abs(rest.pop(monomial))}])
+                    total = self.times(total, self.power(power, math.copysign(1, coefficient)))
         return self.times(total, {((apply("exp", self.write(rest)), 1.0),): 1.0}) if rest else total
 
     def _call(self, op: str, args: list[Sum]) -> Sum:
@@ -189,9 +193,19 @@ class Algebra:
             return args[0]
         if op == "log" and isinstance(written[0], Apply) and written[0].op == "exp":
             return self.sum_of(written[0].args[0])
+        if op == "log" and (root := self._common_root(args[0])):
+            return added({}, self._call(op, [self.power(args[0], 1 / root)]), root)
         if op in (*_ODD, "cos", "abs") and max(args[0].values()) < 0:
             return added({}, self._call(op, [added({}, args[0], -1)]), -1 if op in _ODD else 1)
         return {((apply(op, *written), 1.0),): 1.0}
+
+    def _common_root(self, total: Sum) -> float | None:
+        """k, if the total is a k-th power of a plainer product: log(a^2/b^2) is 2*log(a/b)."""
+        if len(total) != 1 or 1 not in total.values():
+            return None
+        (monomial,) = total
+        (power, *others) = {abs(exponent) for _, exponent in monomial}
+        return power if not others and power != 1 and all(self.is_positive(f) for f, _ in monomial) else None
 
     def _write_term(self, monomial: Monomial, coefficient: float) -> Expression:
         if coefficient < 0 and (flipped := self._flipped(monomial)):
@@ -207,7 +221,7 @@ class Algebra:
             above.insert(0, number)
         if coefficient < 0:
             above[0] = _negated(above[0])
-        return apply("/", _product(above), _product(below)) if below else _product(above)
+        return apply("/", joined("*", above), joined("*", below)) if below else joined("*", above)
 
     def _flipped(self, monomial: Monomial) -> Monomial | None:
         """The monomial with the other sign, if some a - b in it can become b - a, or log(a/b) log(b/a)."""
@@ -222,6 +236,22 @@ class Algebra:
         return None
 
 
+def quarter_turns(wave: Apply, is_positive: Callable[[Expression], bool]) -> list[Expression]:
+    """A sine or cosine with a phase, written with each of the two phases that are nearest to 0."""
+    algebra = Algebra(is_positive)
+    angle = algebra.sum_of(wave.args[0])
+    quarters = angle.pop((), 0.0) / (math.pi / 2)
+    if not (angle and 0 < abs(quarters) < 1e6):
+        return []
+    turned: list[Expression] = []
+    for whole in (math.floor(quarters), math.floor(quarters) + 1):
+        shifted = algebra.write(added(angle, {(): round((quarters - whole) * math.pi / 2, 11)}))
+        place = (whole + (wave.op == "cos")) % 4  # in the cycle sin, cos, -sin, -cos
+        plain = apply("cos" if place % 2 else "sin", shifted)
+        turned.append(apply("neg", plain) if place >= 2 else plain)
+    return turned
+
+
 def spelled(node: Expression) -> Expression:
     """With fractions and multiples of π written as such: 12.566...*a/b becomes 4*pi*a/b."""
     if isinstance(node, Name | Label) or (isinstance(node, Apply) and node.op not in ("*", "/")):
@@ -234,7 +264,7 @@ def spelled(node: Expression) -> Expression:
             above[0] = _negated(above[0])
         below = bottom + below
     above, below = ([f if isinstance(f, Number) else spelled(f) for f in side] for side in (above, below))
-    return apply("/", _product(above), _product(below)) if below else _product(above)
+    return apply("/", joined("*", above), joined("*", below)) if below else joined("*", above)
 
 
 def _fraction(node: Expression) -> tuple[list[Expression], list[Expression]]:
@@ -267,10 +297,6 @@ def _cleaned(value: float) -> float:
 
 def _power(factor: Expression, exponent: float) -> Expression:
     return factor if exponent == 1 else apply("^", factor, Number(exponent))
-
-
-def _product(factors: list[Expression]) -> Expression:
-    return reduce(lambda left, right: apply("*", left, right), factors)
 
 
 def _is_sum(node: Expression) -> bool:

@@ -6,8 +6,9 @@ A condition is worth 1 where it holds and 0 elsewhere, so that it can be a term 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -86,6 +87,17 @@ class Values(Protocol):
 
 def apply(op: str, *args: Expression) -> Apply:
     return Apply(op, args)
+
+
+def joined(op: str, parts: Iterable[Expression]) -> Expression:
+    """The parts in a chain of one operator, from the left: the inverse of `operands`."""
+    return reduce(lambda left, right: apply(op, left, right), parts)
+
+
+def product_of_powers(bases: Iterable[Expression], exponents: Iterable[float]) -> Expression:
+    pairs = [(base, exponent) for base, exponent in zip(bases, exponents, strict=True) if exponent]
+    powers = [base if exponent == 1 else apply("^", base, Number(exponent)) for base, exponent in pairs]
+    return joined("*", powers or [Number(1.0)])
 
 
 def evaluate(expression: Expression, values: Values) -> np.ndarray:

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.expression.tree import Apply, Expression, Number, is_condition, size, substitute, walk
+from xaikit.whitebox.expression.algebra import quarter_turns
+from xaikit.whitebox.expression.tree import (
+    Apply,
+    Expression,
+    Number,
+    apply,
+    is_condition,
+    size,
+    substitute,
+    walk,
+)
 from xaikit.whitebox.fitting.description_length import (
     EFFECTIVE_ROWS,
     description_length,
@@ -30,9 +40,10 @@ class Calibrated:
 def calibrate(expression: Expression, problem: Problem) -> Calibrated:
     """The cheapest formula that simplifying and rounding can make of this one."""
     best = _judged(_with_best_thresholds(expression, problem), problem)
-    for node in walk(best.expression):  # a min or max may only be there because it spoils few rows
-        if isinstance(node, Apply) and node.op in ("min", "max"):
-            plainer = (_judged(substitute(best.expression, {node: arg}), problem) for arg in node.args)
+    for node in dict.fromkeys(walk(best.expression)):  # these may only be there because they spoil few rows
+        if isinstance(node, Apply) and node.op in ("min", "max", "abs"):
+            args = (*node.args, apply("neg", *node.args)) if node.op == "abs" else node.args
+            plainer = (_judged(substitute(best.expression, {node: arg}), problem) for arg in args)
             best = min(best, *plainer, key=lambda option: option.cost)
     tried: set[Expression] = set()
     for turn in range(4):
@@ -44,7 +55,20 @@ def calibrate(expression: Expression, problem: Problem) -> Calibrated:
         if not winner.cost < best.cost + (20 if turn == 0 else -0.5):  # any tidy formula beats a rough one
             break
         best = winner
-    return best
+    return _with_plainest_phases(best, problem)
+
+
+def _with_plainest_phases(law: Calibrated, problem: Problem) -> Calibrated:
+    for node in dict.fromkeys(walk(law.expression)):
+        if isinstance(node, Apply) and node.op in ("sin", "cos"):
+            turned = [
+                substitute(law.expression, {node: wave}) for wave in quarter_turns(node, problem.is_positive)
+            ]
+            options = [
+                _rounded(problem.rewritings(one)[0], problem) for one in turned if one != law.expression
+            ]
+            law = min([*options, law], key=lambda option: option.cost)
+    return law
 
 
 def numbers(expression: Expression) -> list[float]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from xaikit.core.errors import XaikitError, unknown_name
 
 FORMS = ("law", "ratio", "bands", "condition", "term")
-LINKS = ("log", "reciprocal", "square", "reciprocal_square", "scale")
-_WORDS = {"links": ("link", LINKS)}
+LINKS = ("log", "reciprocal", "square", "reciprocal_square", "sin", "cos", "tan", "scale")
+REFINING = ("^", "exp", "log", "sin", "cos", "asin", "atan", "tanh")
+_WORDS = {"links": ("link", LINKS), "refine": ("function", REFINING)}
 
 
 @dataclass
@@ -16,6 +17,8 @@ class Declarations:
     """The start rule of each form of model."""
     links: list[str] = field(default_factory=list)
     """The ways in which a numeric target may be restated."""
+    refine: list[str] = field(default_factory=list)
+    """The functions that the refinement of a hard law may use. With none, there is no refinement."""
 
     def read(self, line: str, rules: Collection[str]) -> None:
         """Add what one line declares, such as `%start law <expr>` or `%links log square`."""

@@ -36,6 +36,7 @@ _Productions = dict[str, Counter[_Production]]  # with their weights
 
 @dataclass(frozen=True)
 class Language:
+    grammar: Grammar
     tables: layout.Tables
     starts: dict[str, int]
     """The number of each rule that can derive something from this table."""
@@ -44,6 +45,8 @@ class Language:
     forms: dict[str, str] = field(default_factory=dict)
     """The start rule of each form of model that the grammar offers for this table."""
     links: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    """Those that refinement may use."""
     has_cuts: bool = False
     """False if the grammar spells out all of its thresholds."""
 
@@ -78,7 +81,16 @@ def bind(grammar: Grammar, problem: Problem) -> Language:
     if not forms and problem.leaf_count:
         rule = next(iter(wanted.values()))
         raise XaikitError(f"{grammar.source}: {rule} derives no finite expression from this table")
-    return Language(tables, starts, tuple(binder.leaves), forms, tuple(declared.links), has_cuts)
+    return Language(
+        grammar,
+        tables,
+        starts,
+        tuple(binder.leaves),
+        forms,
+        tuple(declared.links),
+        tuple(declared.refine),
+        has_cuts,
+    )
 
 
 def _undeclared_starts(grammar: Grammar, problem: Problem) -> dict[str, str]:

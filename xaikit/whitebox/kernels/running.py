@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout
+from xaikit.whitebox.kernels import elementary, layout
 from xaikit.whitebox.kernels.compiling import kernel
 from xaikit.whitebox.kernels.layout import Program
 
@@ -27,14 +27,14 @@ def run(
             fill(stack[top], program.argument[step])
             top += 1
         elif op < layout.ADD:
-            _unary(op, stack[top - 1])
+            apply_function(op, stack[top - 1])
         else:
             top -= 1
             _binary(op, stack[top - 1], stack[top])
 
 
 @kernel
-def _unary(op: int, x: np.ndarray) -> None:
+def apply_function(op: int, x: np.ndarray) -> None:
     if op == layout.SQUARE:
         for i in range(len(x)):
             x[i] *= x[i]
@@ -42,15 +42,11 @@ def _unary(op: int, x: np.ndarray) -> None:
         for i in range(len(x)):
             x[i] = math.sqrt(x[i])
     elif op == layout.EXP:
-        for i in range(len(x)):
-            x[i] = math.exp(x[i])
+        elementary.exp(x)
     elif op == layout.LOG:
-        for i in range(len(x)):
-            x[i] = math.log(x[i]) if x[i] > 0 else math.nan
+        elementary.log(x)
     elif op in (layout.SIN, layout.COS):
-        shift = math.pi / 2 if op == layout.COS else 0.0
-        for i in range(len(x)):
-            x[i] = math.sin(x[i] + shift) if abs(x[i]) < 1e3 else math.nan
+        elementary.sin(x, math.pi / 2 if op == layout.COS else 0.0)
     elif op in (layout.ASIN, layout.ACOS):
         for i in range(len(x)):
             x[i] = math.asin(x[i]) if op == layout.ASIN else math.acos(x[i])

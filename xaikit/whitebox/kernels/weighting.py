@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from xaikit.whitebox.kernels import layout
+from xaikit.whitebox.kernels import elementary, layout
 from xaikit.whitebox.kernels.compiling import kernel
 from xaikit.whitebox.kernels.layout import Program, Sample, Scratch
 from xaikit.whitebox.kernels.running import add_scaled, copy, dot, fill, multiply, run, subtree_start
@@ -50,7 +50,8 @@ def score_sum(
         for step in range(steps if tuned else 0):
             if program.op[step] == layout.CONST and abs(program.argument[step]) < 1e9:
                 genome[program.codon[step]] = int(program.argument[step] / layout.CONST_UNIT)
-        hope = (1.0 if consts else 0.25) if attempt == 0 else 3 * gain
+        # The closer the rivals fit, the more a law with a wrong constant lags behind them at first.
+        hope = (max(1.0, -1 - bar) if consts else 0.25) if attempt == 0 else 3 * gain
         if (form == layout.SUM and not consts) or gain < 2e-3 or loss - hope > bar:
             break
     return best
@@ -123,9 +124,9 @@ def _linearise_at_fit(form: int, sample: Sample, work: Scratch, above: int, coun
     if form == layout.SUM:
         copy(total, fit)
     elif form == layout.EXP_SUM:
-        for i in range(rows):
-            fit[i] = math.exp(total[i])
-            slope[i] = weight[i] * fit[i]
+        copy(total, fit)
+        elementary.exp(fit)
+        multiply(weight, fit, slope)
     elif form == layout.INVERSE_SUM:
         for i in range(rows):
             fit[i] = 1 / total[i]

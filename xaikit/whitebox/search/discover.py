@@ -126,6 +126,8 @@ def _run(search: Search, progress: Progress) -> None:
     best = min((c for c in search.candidates if c.terms), key=Candidate.lenient_cost, default=None)
     if isinstance(exact, laws.LawSearch) and best and best.share < CLOSE:
         exact.consider(best.head.expressions[0])  # a law of more terms than evolution puts in one genome
+    if isinstance(exact, laws.LawSearch):
+        exact.refine(progress)
     if search.problem.classes and _sum_is_far_ahead(search):
         return
     progress(_STAGE, 0.6)

@@ -8,6 +8,7 @@ import numpy as np
 
 from xaikit.core.progress import Progress
 from xaikit.whitebox.expression.tree import Expression, Number, apply
+from xaikit.whitebox.grammar.bnf import Grammar
 from xaikit.whitebox.grammar.language import OPCODES, Language
 from xaikit.whitebox.kernels import layout
 from xaikit.whitebox.kernels.compiling import announcing_compilation
@@ -152,7 +153,7 @@ def load_kernels(progress: Progress) -> None:
         return
     one, none = np.arange(2), np.zeros(1, np.int64)
     only_column = layout.Tables(one, one, children=none, depth=none, symbol=none, argument=np.zeros(1))
-    language = Language(only_column, {"": 0}, ())
+    language = Language(Grammar("", {}), only_column, {"": 0}, ())
     with announcing_compilation(progress):
         Island(language, "", layout.TERM, make_sample(np.ones((1, 2)), one), 0, parsimony=0.0).evolve(1)
         best_bands(np.ones((1, 1), np.int64), 1.0, np.ones((1, 1)), none)

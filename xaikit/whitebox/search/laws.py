@@ -1,20 +1,25 @@
 """The search for a formula that gives a number: one island for each link, restarted at each stage."""
 
 import math
+import time
 from typing import Any
 
 import numpy as np
 
+from xaikit.core.progress import Progress
 from xaikit.whitebox.expression.algebra import ONE, spelled
 from xaikit.whitebox.expression.tree import Apply, Expression, Name, names, walk
 from xaikit.whitebox.fitting.calibration import calibrate
 from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, LAW_LENIENCE, description_length
-from xaikit.whitebox.fitting.links import Quotient, scaling_factor
-from xaikit.whitebox.fitting.misfit import CLOSE, misfit
-from xaikit.whitebox.kernels import layout
+from xaikit.whitebox.fitting.links import Form, Quotient, scaling_factor
+from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE, misfit
 from xaikit.whitebox.parts import Formula
 from xaikit.whitebox.search.island import Island
 from xaikit.whitebox.search.problem import Problem
+from xaikit.whitebox.search.refinement.fitter import load_fitter
+from xaikit.whitebox.search.refinement.rounds import Rounds
+from xaikit.whitebox.search.refinement.smoothness import has_smooth_residuals
+from xaikit.whitebox.search.refinement.symmetry import reduced_search
 from xaikit.whitebox.search.state import Candidate, Search, Stage
 
 _PARSIMONY = 0.03
@@ -30,9 +35,15 @@ FIRST_STAGES = (
 LATER_STAGES = (
     Stage(128, (10000,) * 3, 25),
     Stage(256, (10000,) * 3, 15, divides=True),
-    Stage(96, (10000,) * 5, 32),
+    Stage(96, (10000,) * 5, 32, angles=True),
     Stage(128, (10000,) * 4, 21, divides=True),
 )
+_REDUCED_STAGES = (
+    Stage(48, (2000, 6000, 12000), 17, angles=True),
+    Stage(64, (4000, 10000, 16000), 25, angles=True),
+)
+_MOST_ROUNDS = 14
+_EXACT_LOSS = -28.0
 
 
 class LawSearch:
@@ -46,64 +57,98 @@ class LawSearch:
         self._relative = False
 
     def run(self, stages: tuple[Stage, ...]) -> None:
-        for stage in stages if self._search.start("law") or self._search.start("ratio") else ():
-            if self._search.is_solved():
-                return
-            islands = self._islands(stage)
-            self._relative ^= self._best == math.inf  # both ways, until the noise is known
-            try:
-                for evaluations in stage.rounds:
-                    had_law = self._search.is_solved()
-                    for island in self._search.evolve(islands, evaluations):
-                        if island.has_reached_goal and self._settle(island):
-                            return
-                    if had_law:  # a clumsy law has had one more round to be bettered
-                        return
-            finally:
-                if not self._search.is_solved():
-                    self._harvest(islands)
-
-    def _islands(self, stage: Stage) -> list[Island]:
         search = self._search
-        best = min(search.candidates, key=Candidate.cost).head.expressions[0]
-        factor = (
-            scaling_factor(best, self._problem) if stage.divides and "scale" in search.language.links else ONE
-        )
-        self._quotient = Quotient(self._problem, factor)
+        for stage in stages:
+            if search.is_solved():
+                return
+            best = search.best().head.expressions[0]
+            divides = stage.divides and "scale" in search.language.links
+            self._quotient = Quotient(self._problem, scaling_factor(best, self._problem) if divides else ONE)
+            self._run_stage(stage, search)
+
+    def refine(self, progress: Progress) -> None:
+        """Seek a hard law, for as long as ever closer fits leave residuals that are not noise."""
+        search, problem, best = self._search, self._problem, self._search.best()
+        is_computed = _rounding_share(problem.y) < 1e-4 and _has_few_ties(problem.y)
+        is_simulated = is_computed and any(_has_few_ties(problem.columns.of(x)) for x in problem.variables)
+        is_near = is_simulated or best.share < (LAWLIKE if is_computed else CLOSE)
+        if best.is_exact or not (search.language.functions and is_near):
+            return
+        # Under noise, a long formula that fits closely may stand in for a short law.
+        is_clumsy = is_computed and best.share < CLOSE and best.length > _SHORT_LENGTH
+        if not (is_clumsy or has_smooth_residuals(best.head.expressions[0], problem)):
+            return
+        began = time.monotonic()
+        load_fitter(problem, progress)
+        search.deadline += time.monotonic() - began  # compiling is not counted
+        goal = _EXACT_LOSS if self._precision == _TIGHT else math.log(self._precision)
+        rounds = Rounds(search, self._trusted, goal, relative=self._relative or is_computed)
+        noisy_rounds = 0
+        for turn in range(_MOST_ROUNDS):
+            had_law, has_reached_goal = search.is_solved(), rounds.run_next()
+            noisy_rounds += not (has_reached_goal or has_smooth_residuals(rounds.closest, problem))
+            # Where a law exists, approximations soon come close. A measured target must show that at once.
+            if rounds.share > (CLOSE if noisy_rounds else (1.0 if is_computed else 0.02) * 0.6**turn):
+                return
+            if (has_reached_goal or noisy_rounds or turn % 3 == 2) and (formula := rounds.best_law()):
+                self.consider(formula)
+            if had_law or noisy_rounds == 2 or self._has_plain_law():
+                return
+            self._quotient = Quotient(problem, rounds.reduction.factor)
+            reduced = reduced_search(search, rounds.reduction)
+            self._run_stage(_REDUCED_STAGES[turn % 2], reduced, harvests=noisy_rounds > 0)
+            if self._has_plain_law():
+                return
+
+    def _has_plain_law(self, repeats: int = 3) -> bool:
+        """An exact law that names few inputs twice is unlikely to have a shorter form."""
+        best = self._search.best()
+        read = [node for node in walk(best.head.expressions[0]) if isinstance(node, Name)]
+        return best.is_exact and len(read) <= len(set(read)) + repeats
+
+    def _run_stage(self, stage: Stage, search: Search, *, harvests: bool = True) -> None:
+        islands = self._islands(stage, search)
+        self._relative ^= self._best == math.inf  # both ways, until the noise is known
+        try:
+            for evaluations in stage.rounds:
+                had_law = search.is_solved()
+                for island in search.evolve(islands, evaluations):
+                    if island.has_reached_goal and self._settle(island, islands[island]):
+                        return
+                if had_law:  # a clumsy law has had one more round to be bettered
+                    return
+        finally:
+            if harvests and not search.is_solved():
+                self._harvest(islands)
+
+    def _islands(self, stage: Stage, search: Search) -> dict[Island, Form]:
         settings: dict[str, Any] = {
             "parsimony": _PARSIMONY,
             "goal": math.log(self._precision),
             "max_size": stage.max_size,
         }
-        islands = []
-        for form in self._quotient.forms(search.language):
-            start, rows = (
-                search.start("ratio" if form == layout.RATIO else "law"),
-                search.draw(self._trusted, stage.rows),
-            )
-            sample = self._quotient.sample(form, search.matrix, rows, relative=self._relative)
-            if start and sample:
-                islands.append(Island(search.language, start, form, sample, search.seed(), **settings))
+        islands = {}
+        for form in self._quotient.forms(search.language, angles=stage.angles):
+            rows, start = search.draw(self._trusted, stage.rows), search.language.forms[form.start]
+            if sample := self._quotient.sample(form.link, search.matrix, rows, relative=self._relative):
+                islands[Island(search.language, start, form.code, sample, search.seed(), **settings)] = form
         return islands
 
-    def _settle(self, island: Island) -> bool:
+    def _settle(self, island: Island, form: Form) -> bool:
         """Let an exact formula shrink, and check it on all rows. Is it beyond bettering?"""
         goal, island.goal = island.goal, -math.inf
         island.evolve(300 + island.evaluations // 5)
         genome = next(genome for _, loss, genome in island.front() if loss <= goal + 1e-6)
-        law = self.consider(self._quotient.formula(island.form, island.express(genome)))
-        if law is None or not (law.is_exact and self._search.is_solved()):
-            return False
-        read = [node for node in walk(law.head.expressions[0]) if isinstance(node, Name)]
-        return len(read) <= len(set(read)) + 1
+        law = self.consider(self._quotient.formula(form, island.express(genome)))
+        return law is not None and law.is_exact and self._has_plain_law(repeats=1)
 
-    def _harvest(self, islands: list[Island]) -> None:
+    def _harvest(self, islands: dict[Island, Form]) -> None:
         """Judge each island's front on all rows, and calibrate the most promising."""
         rough: list[tuple[float, int, Expression]] = []
         rows = min(len(self._problem), EFFECTIVE_ROWS)
-        for island in islands:
+        for island, form in islands.items():
             for size, genome in island.best_by_cost()[:3]:
-                formula = self._quotient.formula(island.form, island.express(genome))
+                formula = self._quotient.formula(form, island.express(genome))
                 miss = misfit(self._problem.y, self._problem.columns.of(formula))
                 rough.append((min(rows, 300) * miss.nats + 2.5 * size, len(rough), formula))
         for _, _, formula in sorted(rough)[:4]:
@@ -147,17 +192,27 @@ class LawSearch:
         return self._search.candidates[-1]
 
 
-def _precision(y: np.ndarray) -> float:
+def _rounding_share(y: np.ndarray) -> float:
     """The residual, as a share of the spread, that the rounding of a stored target explains."""
     spread, magnitude = float(y.std()) or 1.0, 10 ** np.floor(np.log10(np.abs(y) + 1e-100))
     for digits in range(10):
         for unit in (np.full(len(y), 10.0**-digits), magnitude * 10.0**-digits):
             units = y / unit
             if np.abs(units - units.round()).max() < 1e-4 and np.abs(units).max() < 1e11:
-                rounding = 0.36 * math.sqrt(np.mean(unit**2)) / spread
-                return max(rounding if rounding < 0.002 else 0, _TIGHT)
+                return 0.36 * math.sqrt(np.mean(unit**2)) / spread
     is_single = np.abs(y).max() < 1e38 and (y.astype(np.float32) == y).all()
-    return 3e-7 * math.sqrt(np.mean(y**2)) / spread if is_single else _TIGHT
+    return 3e-7 * math.sqrt(np.mean(y**2)) / spread if is_single else 0.0
+
+
+def _precision(y: np.ndarray) -> float:
+    """How closely a formula must fit to be exact. Coarse rounding, as to whole numbers, excuses nothing."""
+    rounding = _rounding_share(y)
+    return max(rounding if rounding < 0.002 else 0, _TIGHT)
+
+
+def _has_few_ties(values: np.ndarray) -> bool:
+    """Measurements have few digits, and so many ties, even after a logarithm is taken of them."""
+    return len(np.unique(values)) > 0.9 * len(values)
 
 
 def _fullest_rows(search: Search) -> np.ndarray:

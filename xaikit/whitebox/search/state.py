@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -11,8 +12,14 @@ from xaikit.core.threads import in_threads
 from xaikit.whitebox.expression.tree import Expression
 from xaikit.whitebox.grammar.language import Language
 from xaikit.whitebox.parts import Head
-from xaikit.whitebox.search.island import Island
 from xaikit.whitebox.search.problem import Problem
+
+
+class _Evolving(Protocol):
+    def evolve(self, evaluations: float, /) -> Self: ...
+
+
+Population = TypeVar("Population", bound=_Evolving)
 
 
 class OutOfTime(Exception):
@@ -30,6 +37,8 @@ class Stage:
     """A low limit shuts out the long approximations that can hide a short law."""
     divides: bool = False
     """Whether to divide out the inputs that seem only to scale a numeric target."""
+    angles: bool = False
+    """Whether to try the links of an angle too."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +84,11 @@ class Search:
         """The value of each leaf on each judging row."""
         return np.array([self.problem.columns.of(leaf) for leaf in self.language.leaves])
 
+    def best(self) -> Candidate:
+        return min(self.candidates, key=Candidate.cost)
+
     def is_solved(self) -> bool:
-        return min(self.candidates, key=Candidate.cost).is_exact
+        return self.best().is_exact
 
     def start(self, form: str) -> str | None:
         """The rule from which a form of model starts, if the grammar offers that form for this table."""
@@ -93,7 +105,7 @@ class Search:
         odds = np.bincount(y)[y] ** -0.5 if balanced else np.ones(len(y))
         return self.random.choice(rows, count, replace=False, p=odds / odds.sum())
 
-    def evolve(self, islands: Iterable[Island], evaluations: int) -> Iterator[Island]:
+    def evolve(self, islands: Iterable[Population], evaluations: int) -> Iterator[Population]:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
         for island in in_threads(lambda island: island.evolve(evaluations * self.effort), islands, self.jobs):
             yield island

@@ -1,0 +1,1 @@
+"""The search for a hard law, among formulas whose exponents are fitted and not evolved."""

@@ -1,0 +1,39 @@
+"""Whether a model's residuals are noise, or a function of the inputs that is still to be found."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from xaikit.whitebox.expression.tree import Expression, Name, names
+from xaikit.whitebox.search.problem import Problem
+
+_MAX_INPUTS = 10
+_ROWS = 1000  # whose neighbours are looked up
+_LEAST_AGREEMENT = 0.15
+
+
+def likely_inputs(formula: Expression, problem: Problem) -> tuple[Expression, ...]:
+    """All the numeric inputs of a narrow table. Of a wide one, some of those that the formula reads."""
+    return problem.variables if len(problem.variables) <= _MAX_INPUTS else _read_by(formula, problem)
+
+
+def has_smooth_residuals(formula: Expression, problem: Problem) -> bool:
+    """Whether a row's residual tends to have the sign of its nearest neighbour's. Noise would not."""
+    residuals = np.nan_to_num(problem.y - problem.columns.of(formula))
+    signs = np.sign(residuals - np.median(residuals))
+    spaces = dict.fromkeys(map(frozenset, (_read_by(formula, problem), likely_inputs(formula, problem))))
+    return any(_neighbours_agree(signs, space, problem) for space in spaces if space)
+
+
+def _read_by(formula: Expression, problem: Problem) -> tuple[Expression, ...]:
+    return tuple(Name(name) for name in names(formula) if Name(name) in problem.variables)[:_MAX_INPUTS]
+
+
+def _neighbours_agree(signs: np.ndarray, space: frozenset[Expression], problem: Problem) -> bool:
+    points = np.array([problem.columns.of(variable) for variable in problem.variables if variable in space]).T
+    points, rows = np.unique(np.nan_to_num(points / points.std(axis=0)), axis=0, return_index=True)
+    if len(rows) < 20:
+        return False
+    asked = np.arange(0, len(rows), 1 + len(rows) // _ROWS)
+    nearest = KDTree(points).query(points[asked], k=2, eps=0.5)[1][:, 1]
+    agreement = np.mean(signs[rows[asked]] * signs[rows[nearest]])
+    return bool(agreement > max(_LEAST_AGREEMENT, 2 / len(asked) ** 0.5))
