@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from whitebox.strategies import expressions
 
-from xaikit.whitebox.expression.algebra import rewritings, spelled
+from xaikit.whitebox.expression.algebra import quarter_turns, rescaled_brackets, rewritings, spelled
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.syntax import parse, show
 
@@ -24,7 +24,7 @@ def is_positive(expression):
 def test_every_rewriting_has_the_value_of_the_original(expression):
     expected = COLUMNS.of(expression)
     usual = np.abs(expected) < 1e4
-    for rewriting in rewritings(expression, is_positive):
+    for rewriting in [*rewritings(expression, is_positive), *rescaled_brackets(expression, is_positive)]:
         np.testing.assert_allclose(
             COLUMNS.of(spelled(rewriting))[usual], expected[usual], rtol=1e-6, atol=1e-6
         )
@@ -41,7 +41,18 @@ def test_every_rewriting_has_the_value_of_the_original(expression):
         ("sqrt(c^2)*a", "a*abs(c)"),
         ("-c*log(a/b)", "c*log(b/a)"),
         ("a + c - a", "c"),
+        ("log(a^2/b^2)", "2*log(a/b)"),
+        ("sqrt((a - 3*b)^2)", "3*b - a"),
+        ("exp(a*c*log(1 + b))", "(b + 1)^(a*c)"),
     ],
 )
 def test_a_formula_is_written_as_a_person_would(clumsy, plain):
     assert show(spelled(rewritings(parse(clumsy), is_positive)[0])) == plain
+
+
+@pytest.mark.parametrize("function", ["sin", "cos"])
+@pytest.mark.parametrize("phase", [-7.0, -0.3, 1.0, 2.0, 3.5, 9.9])
+def test_a_wave_keeps_its_values_when_its_phase_is_turned(function, phase):
+    wave = parse(f"{function}(2*c + {phase})")
+    first, second = quarter_turns(wave, is_positive)
+    np.testing.assert_allclose([COLUMNS.of(first), COLUMNS.of(second)], [COLUMNS.of(wave)] * 2, atol=1e-9)

@@ -9,6 +9,7 @@ from xaikit.whitebox import discover
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.syntax import parse
 from xaikit.whitebox.expression.tree import apply, size
+from xaikit.whitebox.fitting.misfit import misfit
 from xaikit.whitebox.grammar.bnf import SHIPPED
 from xaikit.whitebox.grammar.knowledge import Knowledge
 from xaikit.whitebox.kernels import elementary
@@ -151,3 +152,9 @@ def test_refinement_copes_with_zeros_signs_gaps_and_categories(uniform):
     y = values_of("a*tanh(0.7*b*count) + b^2", X)
     discovery = discover(X.assign(c=X.c.mask(X.c > 1.8)), y, task="regression")
     np.testing.assert_allclose(discovery.model.predict(X), y, atol=1e-8)
+
+
+def test_a_near_miss_never_fits_better_than_the_exact_law():
+    y = np.exp(np.random.default_rng(0).normal(0, 3, 500))
+    near = y * (1 + 1e-9 * np.cos(np.arange(500)))
+    assert misfit(y, near).nats >= misfit(y, y).nats

@@ -5,7 +5,7 @@ then merge and factors cancel. There are several ways to write the result; `rewr
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -25,6 +25,7 @@ from xaikit.whitebox.expression.tree import (
     joined,
     operands,
     size,
+    substitute,
     walk,
 )
 from xaikit.whitebox.fitting.description_length import spelling
@@ -106,7 +107,7 @@ class Algebra:
         bound = tuple(pair for pair in monomial if pair not in loose)
         factors = [(factor, e * exponent) for factor, e in loose]
         if all(e % 2 == 0 for _, e in bound):  # the root of a square
-            factors += [(apply("abs", factor), e * exponent) for factor, e in bound]
+            factors += [(self._magnitude(factor), e * exponent) for factor, e in bound]
             bound = ()
         if not whole and (bound or coefficient < 0):
             factors.append((self.write({bound: math.copysign(1, coefficient)}), exponent))
@@ -191,6 +192,8 @@ class Algebra:
         written = [self.write(arg) for arg in args]
         if op == "abs" and self.is_positive(written[0]):
             return args[0]
+        if op == "abs" and self.is_positive(apply("neg", written[0])):
+            return added({}, args[0], -1)
         if op == "log" and isinstance(written[0], Apply) and written[0].op == "exp":
             return self.sum_of(written[0].args[0])
         if op == "log" and (root := self._common_root(args[0])):
@@ -198,6 +201,9 @@ class Algebra:
         if op in (*_ODD, "cos", "abs") and max(args[0].values()) < 0:
             return added({}, self._call(op, [added({}, args[0], -1)]), -1 if op in _ODD else 1)
         return {((apply(op, *written), 1.0),): 1.0}
+
+    def _magnitude(self, factor: Expression) -> Expression:
+        return self.write(self._call("abs", [self.sum_of(factor)]))
 
     def _common_root(self, total: Sum) -> float | None:
         """k, if the total is a k-th power of a plainer product: log(a^2/b^2) is 2*log(a/b)."""
@@ -234,6 +240,22 @@ class Algebra:
                     turned = apply("log", apply("/", bottom, top))
                     return (*monomial[:index], (turned, exponent), *monomial[index + 1 :])
         return None
+
+
+def rescaled_brackets(
+    expression: Expression, is_positive: Callable[[Expression], bool]
+) -> Iterator[Expression]:
+    """Equal formulas, each with one term or one input taken out of one bracket: a + b becomes a*(1 + b/a)."""
+    algebra = Algebra(is_positive)
+    nodes = (node for node in walk(expression) if isinstance(node, Apply) and not _is_sum(node))
+    for bracket in dict.fromkeys(arg for node in nodes for arg in node.args if _is_sum(arg)):
+        total = algebra.sum_of(bracket)
+        for monomial in dict.fromkeys([*total, *((power,) for term in total for power in term)]):
+            rest: Sum = {}
+            for term, coefficient in total.items():
+                rest = added(rest, algebra.times({term: coefficient}, algebra.power({monomial: 1.0}, -1)))
+            taken_out = apply("*", algebra.write({monomial: 1.0}), algebra.write(rest))
+            yield algebra.write(algebra.sum_of(substitute(expression, {bracket: taken_out})))
 
 
 def quarter_turns(wave: Apply, is_positive: Callable[[Expression], bool]) -> list[Expression]:

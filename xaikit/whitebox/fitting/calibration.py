@@ -1,11 +1,12 @@
 """Turning a rough formula into the one a person would write: simplify, fit the constants, round them."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.expression.algebra import quarter_turns
+from xaikit.whitebox.expression.algebra import quarter_turns, rescaled_brackets
 from xaikit.whitebox.expression.tree import (
     Apply,
     Expression,
@@ -28,6 +29,8 @@ from xaikit.whitebox.search.problem import Problem
 
 _TERM_LENGTH = 9.0  # about what a term saves when its weight becomes 0
 _FACTOR_LENGTH = 2.5  # likewise when it becomes 1
+_NEARLY_EXACT = 1e-6  # of the spread: only such a law is worth the search for its plainest brackets
+_MOST_SYMBOLS = 45  # and only one this short
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,23 @@ def calibrate(expression: Expression, problem: Problem) -> Calibrated:
         results = [_rounded(shape, problem) for shape in shapes]
         tried.update(shapes, (result.expression for result in results))
         winner = min(results, key=lambda result: result.cost, default=best)
-        if not winner.cost < best.cost + (20 if turn == 0 else -0.5):  # any tidy formula beats a rough one
+        leeway = math.inf if winner.misfit.share < _NEARLY_EXACT else 20  # a tidy formula beats a rough one
+        if not winner.cost < best.cost + (leeway if turn == 0 else -0.5):
             break
         best = winner
-    return _with_plainest_phases(best, problem)
+    best = _with_plainest_phases(best, problem)
+    return _with_plainest_brackets(best, problem) if best.misfit.share < _NEARLY_EXACT else best
+
+
+def _with_plainest_brackets(law: Calibrated, problem: Problem) -> Calibrated:
+    def length(expression: Expression) -> float:
+        return description_length([expression], problem.leaf_count)
+
+    if size(law.expression) > _MOST_SYMBOLS:
+        return law
+    plainest = min([law.expression, *rescaled_brackets(law.expression, problem.is_positive)], key=length)
+    plainer = _judged(plainest, problem)
+    return _with_plainest_brackets(plainer, problem) if plainer.cost < law.cost - 0.1 else law
 
 
 def _with_plainest_phases(law: Calibrated, problem: Problem) -> Calibrated:

@@ -54,6 +54,7 @@ def misfit(y: np.ndarray, fit: np.ndarray) -> Misfit:
             nats = (1 - broken) * float(np.log(noise * scale[kept]).mean())
             if broken:
                 nats += broken * (math.log(max(float(y.std()), noise * scale.mean()) / broken) + 2)
+            nats = max(nats, math.log(EXACT * float(y.std())))  # or a near miss could beat an exact fit
             share = math.sqrt(np.mean(residuals[kept] ** 2)) / spread
             if share < LAWLIKE and nats < best.nats:
                 best = Misfit(nats, np.where(kept, 1 / (noise * scale), 0.0), share)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xaikit.whitebox.expression.tree import Apply, Expression, Name, apply, operands, walk
+from xaikit.whitebox.expression.tree import Apply, Expression, Name, apply, walk
 from xaikit.whitebox.fitting.links import Quotient
 from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE, misfit
 from xaikit.whitebox.search.refinement.archive import Archive
@@ -137,45 +137,50 @@ class Rounds:
 
     def _learn_from(self, formula: Expression) -> None:
         """Keep the closer fit, and choose the next round's variables from its symmetries."""
-        problem, random = self._search.problem, self._search.random
+        problem = self._search.problem
         new, old = (misfit(problem.y, problem.columns.of(one)) for one in (formula, self.closest))
-        helpful = self._angle if new.nats < old.nats - 1 else None
+        helpful_angle = self._angle if new.nats < old.nats - 1 else None
         if new.nats < old.nats:
             self.closest, self._trust = formula, 1.0
         elif self._plan.is_reduced:  # perhaps a symmetry was false
             self._trust /= 3
         self.share, self._plan = min(new.share, old.share), next(self._plans)
-        self.reduction = Reduction(self._variables)
-        if self._plan.is_reduced and self.share < LAWLIKE:
-            tolerance = min(self.share * 10 ** random.uniform(0.5, 1.4), 0.25) * self._trust
-            columns = tuple(variable for variable in self._variables if isinstance(variable, Name))
-            reduction = reduce_by_symmetry(self.closest, columns, problem, max(tolerance, 1e-3), random)
-            pieces = (variable for variable in self._variables if variable not in columns)
-            self.reduction = replace(reduction, variables=(*reduction.variables, *pieces))
-        angle = self._angle = helpful if helpful in self.reduction.variables else self._likely_angle()
-        if angle:
-            others = (variable for variable in self.reduction.variables if variable != angle)
-            self.reduction = replace(
-                self.reduction, variables=(*others, apply("cos", angle), apply("sin", angle))
-            )
+        reduced = self._reduced()
+        self.reduction = reduced if self._plan.is_reduced else Reduction(self._variables)
+        variables = self.reduction.variables
+        unscaled = [variable for variable in variables if variable in reduced.variables]
+        self._angle = helpful_angle if helpful_angle in unscaled else self._likely_angle(unscaled)
+        if self._angle:
+            waves = apply("cos", self._angle), apply("sin", self._angle)
+            others = (variable for variable in variables if variable != self._angle)
+            self.reduction = replace(self.reduction, variables=(*others, *waves))
 
-    def _likely_angle(self) -> Expression | None:
-        """A variable to replace by its cosine and sine. One that the best model has in a wave comes first."""
-        search, guessed = self._search, self._guessed_angles
+    def _reduced(self) -> Reduction:
+        """The rougher the closest fit, the more loosely its symmetries hold."""
+        search = self._search
+        columns = tuple(variable for variable in self._variables if isinstance(variable, Name))
+        if self.share > LAWLIKE or not columns:
+            return Reduction(self._variables)
+        tolerance = min(self.share * 10 ** search.random.uniform(0.5, 1.4), 0.25) * self._trust
+        reduction = reduce_by_symmetry(
+            self.closest, columns, search.problem, max(tolerance, 1e-3), search.random
+        )
+        pieces = (variable for variable in self._variables if variable not in columns)
+        return replace(reduction, variables=(*reduction.variables, *pieces))
+
+    def _likely_angle(self, variables: list[Expression]) -> Expression | None:
+        """One to replace by its cosine and sine. One that the best model has in a wave comes first."""
+        search = self._search
         nodes = walk(search.best().head.expressions[0])
         waves = {node.args[0] for node in nodes if isinstance(node, Apply) and node.op in ("sin", "cos")}
-        angles = [variable for variable in self.reduction.variables if _could_be_an_angle(variable, search)]
-        if not self._plan.guesses_an_angle:
-            angles = [angle for angle in angles if angle in waves and self.share > CLOSE]
-        if not (angles and {"sin", "cos"} <= set(search.language.functions)):
+        odds = {}
+        for variable in variables if {"sin", "cos"} <= set(search.language.functions) else ():
+            values = search.problem.columns.of(variable)
+            is_wanted = self._plan.guesses_an_angle or (variable in waves and self.share > CLOSE)
+            if is_wanted and np.ptp(values) > 0.5 and np.abs(values).max() < 4 * np.pi:
+                evidence = 2 * (variable in waves) + isinstance(variable, Name)
+                odds[variable] = evidence - self._guessed_angles.count(variable) + search.random.random()
+        if not odds:
             return None
-        guessed.append(
-            min(angles, key=lambda one: guessed.count(one) - 2 * (one in waves) + search.random.random())
-        )
-        return guessed[-1]
-
-
-def _could_be_an_angle(variable: Expression, search: Search) -> bool:
-    values = search.problem.columns.of(variable)
-    stands_alone = isinstance(variable, Name) or len(operands(variable, "+", "-")) > 1
-    return stands_alone and bool(np.ptp(values) > 0.5 and np.abs(values).max() < 4 * np.pi)
+        self._guessed_angles.append(max(odds, key=odds.__getitem__))
+        return self._guessed_angles[-1]
