@@ -91,7 +91,7 @@ def forest_pipeline(X, y, regression):
 
 def histogram_boosting(X, y, regression):
     kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
-    model = kind(max_iter=5).fit(with_categories(X), y)
+    model = kind(max_iter=5, categorical_features="from_dtype").fit(with_categories(X), y)
     return Fitted(model, with_categories(X), usual_outputs(model))
 
 
