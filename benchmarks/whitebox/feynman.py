@@ -21,9 +21,7 @@ from xaikit.core.progress import silent
 from xaikit.whitebox import WhiteBox, discover, to_sympy
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.syntax import parse
-from xaikit.whitebox.grammar.knowledge import Knowledge
 from xaikit.whitebox.search.island import load_kernels
-from xaikit.whitebox.search.problem import pose
 from xaikit.whitebox.search.refinement.fitter import load_fitter
 
 ROWS = 2000
@@ -51,7 +49,7 @@ def is_exact(model, X, y):
 def is_symbolic_solution(model, equation, X, y):
     """SRBench's test: with floats rounded, SymPy reduces truth - model or model/truth to a constant."""
     predicted = model.predict(X)
-    if min(np.std(predicted - y) / np.std(y), np.std(predicted / y) / abs(np.mean(predicted / y))) > 0.01:
+    if min(np.std(predicted - y) / np.std(y), np.std(predicted / y) / abs(np.mean(predicted / y))) > 0.005:
         return False  # SymPy would take long to say so
     truth = WhiteBox.parse(f"truth = {formula_text(equation)}")
     truth, formula = (_rounded(to_sympy(one)) for one in (truth, model))
@@ -123,7 +121,7 @@ if __name__ == "__main__":
     done = {(record["name"], record["seed"], record["noise"]) for record in records}
     equations = list(pd.read_csv(options.equations).itertuples())
     load_kernels(silent)
-    load_fitter(pose(pd.DataFrame({"x": [0.0]}), np.zeros(1), "regression", Knowledge()), silent)
+    load_fitter(silent)
     deadline = time.time() + 60 * options.minutes
     with options.results.open("a") as file:
         for seed in options.seeds:

@@ -20,11 +20,13 @@ from xaikit.core.progress import silent
 from xaikit.whitebox import discover
 from xaikit.whitebox.expression.tree import size
 from xaikit.whitebox.search.island import load_kernels
+from xaikit.whitebox.search.refinement.fitter import load_fitter
 
 
 def xaikit(law, X, y, noise, seed, effort):
     """Held to a stricter test than its peers: the one model it returns, with no needless input or term."""
     load_kernels(silent)
+    load_fitter(silent)
     began = time.process_time()
     task = "classification" if law.is_rule else "regression"
     model = discover(X, y, task=task, seed=seed, jobs=1, effort=effort).model

@@ -9,11 +9,12 @@ from typing import Any
 from xaikit.core.errors import XaikitError, at, unknown_name
 from xaikit.whitebox.expression.syntax import parse
 from xaikit.whitebox.expression.tree import Expression, names
+from xaikit.whitebox.grammar.units import dimension, unit_products
 from xaikit.whitebox.parts import Miv
 from xaikit.whitebox.toml_files import check_keys, read_toml
 
 MAX_CHARACTERS = 100_000
-_KEYS = ("exclude", "pieces", "mivs")
+_KEYS = ("exclude", "pieces", "target_unit", "mivs", "units")
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Knowledge:
     mivs: tuple[Miv, ...] = ()
     """Named variables that the search may use as it uses a column. Each comes after those it reads."""
     pieces: tuple[Expression, ...] = ()
-    """Unnamed expressions to build from."""
+    """Unnamed expressions to build from, including those that follow from units."""
     exclude: tuple[str, ...] = ()
     """Columns that the search must not use by themselves."""
 
@@ -59,7 +60,30 @@ def _knowledge(document: dict[str, Any], columns: Collection[str]) -> Knowledge:
     for name in (exclude := _texts(document, "exclude")):
         if name not in known:
             raise XaikitError(f"exclude: {unknown_name('column', name, known)}")
-    return Knowledge(ordered_mivs(formulas), pieces, tuple(exclude))
+    return Knowledge(
+        ordered_mivs(formulas), (*pieces, *_unit_pieces(document, known, exclude)), tuple(exclude)
+    )
+
+
+def _unit_pieces(document: dict[str, Any], known: list[str], exclude: list[str]) -> list[Expression]:
+    declared = document.get("units", {})
+    if not isinstance(declared, dict):
+        raise XaikitError('units must be a table: [units], then lines such as speed = "m/s"')
+    if not declared and "target_unit" in document:
+        raise XaikitError("target_unit needs the columns' units too, under [units]")
+    units = {}
+    for name, unit in declared.items():
+        if name not in known:
+            problem = (
+                f"{name} must stand above [units]" if name in _KEYS else unknown_name("column", name, known)
+            )
+            raise XaikitError(f"units: {problem}")
+        with at(f"the unit of {name!r}"):
+            units[name] = dimension(unit)
+    with at("target_unit"):
+        target = dimension(document["target_unit"]) if "target_unit" in document else None
+    usable = {name: unit for name, unit in units.items() if name not in exclude}
+    return unit_products(usable, target) if usable else []
 
 
 def _texts(document: dict[str, Any], key: str) -> list[str]:

@@ -43,6 +43,7 @@ _REDUCED_STAGES = (
     Stage(64, (4000, 10000, 16000), 25, angles=True),
 )
 _MOST_ROUNDS = 14
+_NOISY_ROUNDS = 3  # once only noise is left, a shorter law is all that more rounds can bring
 _EXACT_LOSS = -28.0
 
 
@@ -79,7 +80,7 @@ class LawSearch:
         if not (is_clumsy or has_smooth_residuals(best.head.expressions[0], problem)):
             return
         began = time.monotonic()
-        load_fitter(problem, progress)
+        load_fitter(progress)
         search.deadline += time.monotonic() - began  # compiling is not counted
         goal = _EXACT_LOSS if self._precision == _TIGHT else math.log(self._precision)
         rounds = Rounds(search, self._trusted, goal, relative=self._relative or is_computed)
@@ -92,7 +93,7 @@ class LawSearch:
                 return
             if (has_reached_goal or noisy_rounds or turn % 3 == 2) and (formula := rounds.best_law()):
                 self.consider(formula)
-            if had_law or noisy_rounds == 2 or self._has_plain_law():
+            if had_law or noisy_rounds == _NOISY_ROUNDS or self._has_plain_law():
                 return
             self._quotient = Quotient(problem, rounds.reduction.factor)
             reduced = reduced_search(search, rounds.reduction)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from xaikit.core.progress import Progress
 from xaikit.whitebox.expression.tree import Expression, apply
@@ -34,6 +35,8 @@ class Inputs:
         positives, others = [], []
         for variable in variables:
             values = problem.columns.of(variable)
+            if not np.isfinite(values).all():
+                continue
             if values.min() <= 0 <= values.max():
                 others.append(variable)
             if values.all():
@@ -130,8 +133,11 @@ class Fitter:
         return Linearisation(work.terms[:terms].copy(), factors, slopes, residuals, basis)
 
 
-def load_fitter(problem: Problem, progress: Progress) -> None:
+def load_fitter(progress: Progress) -> None:
     """Load the kernel from Numba's cache, or compile it and say so. Most searches never need it."""
+    if signomials.fit.signatures:  # type: ignore[attr-defined]
+        return
+    problem = Problem(pd.DataFrame(index=[0]), np.ones(1), (), frozenset(), {}, ())
     with announcing_compilation(progress):
         fitter = Fitter(Inputs(problem, (), ()), np.zeros(1, int), np.ones(1), np.ones(1))
         fitter.fit(Factor("^", [constant(1.0, 0)]), 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xaikit.whitebox.expression.tree import Apply, Expression, Name, apply, walk
+from xaikit.whitebox.expression.tree import Apply, Expression, Name, apply, operands, walk
 from xaikit.whitebox.fitting.links import Quotient
 from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE, misfit
 from xaikit.whitebox.search.refinement.archive import Archive
@@ -178,7 +178,8 @@ class Rounds:
             values = search.problem.columns.of(variable)
             is_wanted = self._plan.guesses_an_angle or (variable in waves and self.share > CLOSE)
             if is_wanted and np.ptp(values) > 0.5 and np.abs(values).max() < 4 * np.pi:
-                evidence = 2 * (variable in waves) + isinstance(variable, Name)
+                stands_alone = isinstance(variable, Name) or len(operands(variable, "+", "-")) > 1
+                evidence = 2 * (variable in waves) + 1.5 * stands_alone
                 odds[variable] = evidence - self._guessed_angles.count(variable) + search.random.random()
         if not odds:
             return None
