@@ -17,8 +17,8 @@ from xaikit.whitebox.search import laws
 from xaikit.whitebox.search.problem import pose
 from xaikit.whitebox.search.refinement.fitter import Fitter, Inputs
 from xaikit.whitebox.search.refinement.rounding import Rounder, expression_of
+from xaikit.whitebox.search.refinement.screening import has_smooth_residuals
 from xaikit.whitebox.search.refinement.signomial import Factor, constant, monomial
-from xaikit.whitebox.search.refinement.smoothness import has_smooth_residuals
 from xaikit.whitebox.search.refinement.symmetry import reduce_by_symmetry
 
 
@@ -158,3 +158,12 @@ def test_a_near_miss_never_fits_better_than_the_exact_law():
     y = np.exp(np.random.default_rng(0).normal(0, 3, 500))
     near = y * (1 + 1e-9 * np.cos(np.arange(500)))
     assert misfit(y, near).nats >= misfit(y, y).nats
+
+
+def test_an_approximation_that_is_zero_everywhere_shows_no_symmetry(uniform):
+    problem = posed("a*b", uniform("ab"))
+    with np.errstate(all="ignore"):
+        reduction = reduce_by_symmetry(
+            parse("0*a"), problem.variables, problem, 0.01, np.random.default_rng(0)
+        )
+    assert reduction.variables == problem.variables

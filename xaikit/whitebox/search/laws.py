@@ -12,20 +12,20 @@ from xaikit.whitebox.expression.tree import Apply, Expression, Name, names, walk
 from xaikit.whitebox.fitting.calibration import calibrate
 from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS, LAW_LENIENCE, description_length
 from xaikit.whitebox.fitting.links import Form, Quotient, scaling_factor
-from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE, misfit
+from xaikit.whitebox.fitting.misfit import CLOSE, misfit
+from xaikit.whitebox.fitting.precision import TIGHT, looks_computed, precision
 from xaikit.whitebox.parts import Formula
 from xaikit.whitebox.search.island import Island
 from xaikit.whitebox.search.problem import Problem
 from xaikit.whitebox.search.refinement.fitter import load_fitter
 from xaikit.whitebox.search.refinement.rounds import Rounds
-from xaikit.whitebox.search.refinement.smoothness import has_smooth_residuals
+from xaikit.whitebox.search.refinement.screening import has_smooth_residuals, may_hide_a_law
 from xaikit.whitebox.search.refinement.symmetry import reduced_search
 from xaikit.whitebox.search.state import Candidate, Search, Stage
 
 _PARSIMONY = 0.03
 _SHORT_LENGTH = 45  # nats
 _FEW_ROWS = 12  # on so few, a formula must pay its length twice: anything fits them
-_TIGHT = 3e-9  # of the spread: no approximation comes this close
 
 
 FIRST_STAGES = (
@@ -44,14 +44,14 @@ _REDUCED_STAGES = (
 )
 _MOST_ROUNDS = 14
 _NOISY_ROUNDS = 3  # once only noise is left, a shorter law is all that more rounds can bring
-_EXACT_LOSS = -28.0
+_EXACT_LOSS = -28.0  # fitted exponents can come closer than TIGHT without being the law
 
 
 class LawSearch:
     def __init__(self, search: Search) -> None:
         self._search, self._problem = search, search.problem
         self._quotient = Quotient(self._problem)
-        self._precision = _precision(self._problem.y)
+        self._precision = precision(self._problem.y)
         self._full = self._trusted = _fullest_rows(search)
         self._tried: set[Expression] = set()
         self._best = math.inf
@@ -69,20 +69,14 @@ class LawSearch:
 
     def refine(self, progress: Progress) -> None:
         """Seek a hard law, for as long as ever closer fits leave residuals that are not noise."""
-        search, problem, best = self._search, self._problem, self._search.best()
-        is_computed = _rounding_share(problem.y) < 1e-4 and _has_few_ties(problem.y)
-        is_simulated = is_computed and any(_has_few_ties(problem.columns.of(x)) for x in problem.variables)
-        is_near = is_simulated or best.share < (LAWLIKE if is_computed else CLOSE)
-        if best.is_exact or not (search.language.functions and is_near):
+        search, problem = self._search, self._problem
+        if search.is_solved() or not (search.language.functions and may_hide_a_law(search.best(), problem)):
             return
-        # Under noise, a long formula that fits closely may stand in for a short law.
-        is_clumsy = is_computed and best.share < CLOSE and best.length > _SHORT_LENGTH
-        if not (is_clumsy or has_smooth_residuals(best.head.expressions[0], problem)):
-            return
+        is_computed = looks_computed(problem.y)
         began = time.monotonic()
         load_fitter(progress)
         search.deadline += time.monotonic() - began  # compiling is not counted
-        goal = _EXACT_LOSS if self._precision == _TIGHT else math.log(self._precision)
+        goal = _EXACT_LOSS if self._precision == TIGHT else math.log(self._precision)
         rounds = Rounds(search, self._trusted, goal, relative=self._relative or is_computed)
         noisy_rounds = 0
         for turn in range(_MOST_ROUNDS):
@@ -167,7 +161,7 @@ class LawSearch:
             return None
         cost = description_length([law.expression], problem.leaf_count) * (1 + _FEW_ROWS / len(problem))
         # Within the target's own rounding, a long formula may be a mere approximation.
-        tolerance = self._precision if cost < _SHORT_LENGTH else _TIGHT
+        tolerance = self._precision if cost < _SHORT_LENGTH else TIGHT
         is_gap = np.any([problem.columns.missing(name) for name in names(law.expression)], axis=0)
         holds = miss.share <= tolerance and ((miss.weights > 0) | is_gap).all()
         is_exact = holds and law.cost < self._search.candidates[0].cost()
@@ -191,29 +185,6 @@ class LawSearch:
             self._trusted = self._full if miss.share <= tolerance else usual
             self._relative = bool(np.ptp(miss.weights[miss.weights > 0]) > 0)
         return self._search.candidates[-1]
-
-
-def _rounding_share(y: np.ndarray) -> float:
-    """The residual, as a share of the spread, that the rounding of a stored target explains."""
-    spread, magnitude = float(y.std()) or 1.0, 10 ** np.floor(np.log10(np.abs(y) + 1e-100))
-    for digits in range(10):
-        for unit in (np.full(len(y), 10.0**-digits), magnitude * 10.0**-digits):
-            units = y / unit
-            if np.abs(units - units.round()).max() < 1e-4 and np.abs(units).max() < 1e11:
-                return 0.36 * math.sqrt(np.mean(unit**2)) / spread
-    is_single = np.abs(y).max() < 1e38 and (y.astype(np.float32) == y).all()
-    return 3e-7 * math.sqrt(np.mean(y**2)) / spread if is_single else 0.0
-
-
-def _precision(y: np.ndarray) -> float:
-    """How closely a formula must fit to be exact. Coarse rounding, as to whole numbers, excuses nothing."""
-    rounding = _rounding_share(y)
-    return max(rounding if rounding < 0.002 else 0, _TIGHT)
-
-
-def _has_few_ties(values: np.ndarray) -> bool:
-    """Measurements have few digits, and so many ties, even after a logarithm is taken of them."""
-    return len(np.unique(values)) > 0.9 * len(values)
 
 
 def _fullest_rows(search: Search) -> np.ndarray:

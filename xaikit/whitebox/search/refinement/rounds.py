@@ -12,8 +12,8 @@ from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE, misfit
 from xaikit.whitebox.search.refinement.archive import Archive
 from xaikit.whitebox.search.refinement.fitter import Fitter, Inputs
 from xaikit.whitebox.search.refinement.rounding import Rounder, expression_of
+from xaikit.whitebox.search.refinement.screening import likely_inputs
 from xaikit.whitebox.search.refinement.signomial import Factor
-from xaikit.whitebox.search.refinement.smoothness import likely_inputs
 from xaikit.whitebox.search.refinement.symmetry import Reduction, reduce_by_symmetry
 from xaikit.whitebox.search.state import Search
 
@@ -95,7 +95,7 @@ class Rounds:
         )
         max_size = min(plan.max_size, 4 + 2 * len(reduction.variables))
         self._archives = {}
-        for link in quotient.links(search.language, angles=True):
+        for link in quotient.links(search.language, angles=True) if inputs.positives or inputs.others else ():
             target = _Target(quotient, link, inputs, self._relative)
             if link != "log" and (fitter := target.fitter(search.draw(self._rows, _ROWS))):
                 archive = Archive(fitter, search.language.functions, search.seed(), self._goal, max_size)

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
+from xaikit.core.errors import XaikitError
 from xaikit.whitebox.expression.algebra import ONE
 from xaikit.whitebox.expression.tree import Expression, Name, apply, product_of_powers
 from xaikit.whitebox.grammar.language import bind
@@ -43,23 +44,22 @@ def reduce_by_symmetry(
     slopes = np.array([_slope(approximation, variable, part) for variable in variables])
     table = np.vstack([-fit, slopes * [part.columns.of(variable) for variable in variables]])
     lengths = np.linalg.norm(table, axis=0)
-    misses = np.nan_to_num(np.abs(fit - part.y) / lengths, nan=np.inf)
-    usable = np.isfinite(lengths) & (misses < np.inf) & (misses <= np.sort(misses)[int(0.8 * len(misses))])
+    misses = np.where((lengths > 0) & (lengths < np.inf), np.abs(fit - part.y) / lengths, np.inf)
+    usable = (misses < np.inf) & (misses <= np.sort(misses)[int(0.8 * len(misses))])  # the best-fitted rows
     if usable.sum() <= len(table):
         return Reduction(variables)
     weights = 1 / (lengths[usable] + np.median(lengths[usable]))
     merged = _merge_sums(dict(zip(variables, slopes[:, usable] * weights, strict=True)), tolerance)
     elasticities = [slope * part.columns.of(variable)[usable] for variable, slope in merged.items()]
     # The gradient in log y and each log x lies in the span of the groups' exponents.
-    _, strengths, directions = np.linalg.svd(
-        np.array([-fit[usable] * weights, *elasticities]).T, full_matrices=False
-    )
+    gradients = np.array([-fit[usable] * weights, *elasticities]).T
+    _, strengths, directions = np.linalg.svd(gradients, full_matrices=False)
     strengths = strengths / strengths[0] + tolerance / 100
     ranks = [rank for rank in range(2, len(strengths)) if strengths[rank] < tolerance / 2]
+    largest = 3 if tolerance > 0.03 else 8  # in a rough span, some large exponents lie by chance
     for rank in sorted(ranks, key=lambda rank: strengths[rank] / strengths[rank - 1]):
-        if reduction := from_exponents(
-            directions[:rank], tuple(merged), problem, random, is_rough=tolerance > 0.03
-        ):
+        vectors = _sparse_vectors(directions[:rank], largest, random)
+        if reduction := _from_exponents(vectors, rank - 1, tuple(merged), problem, random):
             return reduction
     return Reduction(tuple(merged))
 
@@ -69,40 +69,46 @@ def reduced_search(search: Search, reduction: Reduction) -> Search:
     variables = (*reduction.variables, *reduction.spares)
     positives = tuple(variable for variable in variables if search.problem.columns.of(variable).min() > 0)
     problem = replace(search.problem, variables=variables, positives=positives)
-    return replace(search, language=bind(search.language.grammar, problem))
+    try:
+        return replace(search, language=bind(search.language.grammar, problem))
+    except XaikitError:  # the grammar can make nothing of them, as when it needs a <positive>
+        return search
 
 
-def from_exponents(
-    space: np.ndarray,
+def _from_exponents(
+    vectors: list[np.ndarray],
+    count: int,
     variables: tuple[Expression, ...],
     problem: Problem,
     random: np.random.Generator,
-    *,
-    is_rough: bool = False,
 ) -> Reduction | None:
-    """`space` spans the groups' exponents, with the target's first. None if they are not simple."""
+    """A factor and `count` independent groups, the simplest that the vectors give, if they give that many.
+
+    A vector holds the target's exponent, then each variable's. Ties are broken at random.
+    """
     factors: dict[Expression, float] = {}
     groups: dict[Expression, np.ndarray] = {}
-    for exponents in _sparse_vectors(space, random, largest=3 if is_rough else 8):
-        if exponents[0]:
-            factor = product_of_powers(variables, (-exponents[1:] / exponents[0]).tolist())
-            if _is_defined(factor, problem) and problem.columns.of(factor).all():
-                factors[factor] = np.abs(exponents[1:] / exponents[0]).sum() + 2 * random.random()
-        elif ways := [
-            way
-            for way in (exponents, -exponents)
-            if _is_defined(product_of_powers(variables, way[1:].tolist()), problem)
-        ]:
-            way = ways[random.integers(len(ways)) if exponents.min() < 0 else 0]
-            groups[product_of_powers(variables, way[1:].tolist())] = way
+    for vector in vectors:
+        exponents = -vector[1:] / vector[0] if vector[0] else vector[1:]
+        if not vector[0] and exponents.min() < 0 and random.random() < 0.5:
+            exponents = -exponents
+        for way in [exponents] if vector[0] else [exponents, -exponents]:
+            product = product_of_powers(variables, way.tolist())
+            if not np.isfinite(values := problem.columns.of(product)).all():
+                continue
+            if not vector[0]:
+                groups[product] = way
+            elif values.all():
+                factors[product] = np.abs(way).sum() + 2 * random.random()
+            break
     basis: list[Expression] = []
     simplest = sorted(groups, key=lambda group: np.abs(groups[group]).sum() + random.random())
     for group in simplest:
         if np.linalg.matrix_rank([groups[one] for one in (*basis, group)]) > len(basis):
             basis.append(group)
-    if not factors or not basis or len(basis) != len(space) - 1:
+    if not factors or len(basis) != count:
         return None
-    spares = [group for group in simplest if group not in basis][: len(basis) - 1]
+    spares = [group for group in simplest if group not in basis][: count - 1]
     return Reduction(tuple(basis), min(factors, key=factors.__getitem__), tuple(spares))
 
 
@@ -121,18 +127,15 @@ def _merge_sums(slopes: dict[Expression, np.ndarray], tolerance: float) -> dict[
     """Two variables whose slopes are equal or opposite on every row become their sum or difference."""
     for first, second in combinations(slopes, 2):
         for op, sign in (("+", 1), ("-", -1)):
-            if np.linalg.norm(slopes[first] - sign * slopes[second]) < tolerance * np.linalg.norm(
-                slopes[first]
-            ):
-                rest = {
-                    variable: slope for variable, slope in slopes.items() if variable not in (first, second)
-                }
+            gap = np.linalg.norm(slopes[first] - sign * slopes[second])
+            if gap < tolerance * np.linalg.norm(slopes[first]):
+                rest = {other: slopes[other] for other in slopes if other not in (first, second)}
                 both = (slopes[first] + sign * slopes[second]) / 2
                 return _merge_sums({**rest, apply(op, first, second): both}, tolerance)
     return slopes
 
 
-def _sparse_vectors(space: np.ndarray, random: np.random.Generator, largest: int) -> list[np.ndarray]:
+def _sparse_vectors(space: np.ndarray, largest: int, random: np.random.Generator) -> list[np.ndarray]:
     """Vectors of small whole numbers in the span, from its reduced echelon forms under random pivots."""
     vectors = {}
     for _ in range(60):
@@ -147,7 +150,3 @@ def _sparse_vectors(space: np.ndarray, random: np.random.Generator, largest: int
                     vectors[tuple(whole)] = whole
                     break
     return list(vectors.values())
-
-
-def _is_defined(expression: Expression, problem: Problem) -> bool:
-    return bool(np.isfinite(problem.columns.of(expression)).all())

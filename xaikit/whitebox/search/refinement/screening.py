@@ -1,14 +1,30 @@
-"""Whether a model's residuals are noise, or a function of the inputs that is still to be found."""
+"""Cheap tests that spare ordinary tables the time that refinement takes."""
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from xaikit.whitebox.expression.tree import Expression, Name, names
+from xaikit.whitebox.fitting.misfit import CLOSE, LAWLIKE
+from xaikit.whitebox.fitting.precision import has_few_ties, looks_computed
 from xaikit.whitebox.search.problem import Problem
+from xaikit.whitebox.search.state import Candidate
 
 _MAX_INPUTS = 10
 _ROWS = 1000  # whose neighbours are looked up
 _LEAST_AGREEMENT = 0.15
+_LENGTH_PER_INPUT = 13.0  # nats: about what a linear formula needs
+
+
+def may_hide_a_law(best: Candidate, problem: Problem) -> bool:
+    """The best model must fit closely, unless the table looks simulated, and must leave more than noise."""
+    formula, is_computed = best.head.expressions[0], looks_computed(problem.y)
+    inputs = likely_inputs(formula, problem)
+    is_simulated = is_computed and any(has_few_ties(problem.columns.of(variable)) for variable in inputs)
+    if not (inputs and (is_simulated or best.share < (LAWLIKE if is_computed else CLOSE))):
+        return False
+    # Under noise, a long formula that fits closely may stand in for a short law.
+    is_long = best.length > _LENGTH_PER_INPUT * (3 + len(names(formula)))
+    return (is_computed and is_long and best.share < CLOSE) or has_smooth_residuals(formula, problem)
 
 
 def likely_inputs(formula: Expression, problem: Problem) -> tuple[Expression, ...]:
