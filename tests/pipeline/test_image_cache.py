@@ -53,7 +53,7 @@ def run(tmp_path):
 def calls(counting):
     """How often each explainer really ran, and how often the model was asked about hidden regions."""
     from xaikit.explainers.neural import ge, gradcam, integrated_gradients, lime, saliency, shap, tenet
-    from xaikit.models.image import image_model
+    from xaikit.models.image import region_game
 
     return counting(
         {
@@ -64,7 +64,7 @@ def calls(counting):
             "saliency": (saliency.Saliency, "explain"),
             "shap": (shap.ImageShap, "explain"),
             "tenet": (tenet.TenetWords, "explain"),
-            "model": (image_model.RegionGame, "__call__"),
+            "model": (region_game.RegionGame, "__call__"),
         }
     )
 

@@ -1,4 +1,4 @@
-"""Removed regions of an image are painted over with the background."""
+"""Removed regions of an image are painted over: with the background, or from the regions that are kept."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,12 +17,21 @@ OfImage = Callable[[np.ndarray], np.ndarray]
 class Fill(Imputer):
     title: str = "a plain colour"
     inputs: tuple[str, ...] | None = ("image",)
+    realistic: bool = False
+    """If true, what is hidden is painted in from the shown regions."""
+    cacheable = True
 
     def game(self, case: Case) -> "ImageGame":
-        from xaikit.models.image.surrogate import stand_in, true_outputs
+        from xaikit.models.image.surrogate import CheckedOutputs, Surrogate
 
-        interpolated = ImageGame(lambda row: stand_in(case, row, None))
-        return ImageGame(cache(lambda row: true_outputs(case, row)), interpolated)
+        @cache
+        def of_row(row: int) -> CheckedOutputs:
+            return CheckedOutputs(Surrogate.of(case, row, inpaints=self.realistic), case.remember)
+
+        return ImageGame(of_row, ImageGame(lambda row: of_row(row).approximate))
+
+
+inpainting = Fill("smooth inpainting", realistic=True)
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,9 @@ def xaikit_imputers() -> list[Entry]:
     return [
         Entry("marginal", "values from background rows (tables)", "xaikit.imputers.marginal:Marginal"),
         Entry("fill", "the background's median colour (images)", "xaikit.imputers.fill:Fill"),
+        Entry(
+            "inpainting", "colours spread from the kept regions (images)", "xaikit.imputers.fill:inpainting"
+        ),
     ]
 
 

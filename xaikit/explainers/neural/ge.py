@@ -12,7 +12,7 @@ from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.data.tables.table import Table
 from xaikit.explainers.neural.shap import shares_of
 from xaikit.models.image.image_model import ImageModel
-from xaikit.models.image.surrogate import describe_calls, stand_in
+from xaikit.models.image.surrogate import Surrogate
 from xaikit.whitebox import WhiteBox, discover
 
 CANDIDATE_WORDS = 8
@@ -70,14 +70,15 @@ class ImageEvolution:
         def function_for(row: int) -> Callable[[np.ndarray], np.ndarray]:
             box = boxes[case.outputs[row]]
             words = list(box.inputs) or [model.words[0]]
-            chances = stand_in(case, row, self.calls, [1 + model.words.index(word) for word in words])
+            columns = [1 + model.words.index(word) for word in words]
+            chances = Surrogate.of(case, row, self.calls).of_columns(columns)
             return lambda shown: chance_present(box, pd.DataFrame(chances(shown), columns=words))
 
         values, base = shares_of(case, function_for)
         return Rules(
             values,
             base=base,
-            method=f"Shapley values of the white box: {describe_calls(self.calls, len(case.features))}",
+            method="Shapley values of the white box, on the model calls that lime and shap share",
             words=[str(boxes[output]).splitlines() for output in case.outputs],
             white_box=boxes[explained[0]],
             by_class=boxes,
@@ -92,7 +93,7 @@ class ImageEvolution:
         covariance = (present - present.mean()) @ chances
         # Only words that speak for the class: on a blank image every word is absent.
         telling = np.argsort(-covariance / (chances.std(axis=0) + 1e-3), kind="stable")[:CANDIDATE_WORDS]
-        found = discover(
+        search = discover(
             training.X.iloc[:, telling].astype(float),
             np.where(present, PRESENT, ABSENT),
             task="classification",
@@ -103,9 +104,9 @@ class ImageEvolution:
             jobs=jobs,
             effort=EFFORT,
         )
-        if found.stopped == "interrupt":
+        if search.stopped == "interrupt":
             raise KeyboardInterrupt
-        return found.model
+        return search.model
 
 
 def chance_present(box: WhiteBox, words: pd.DataFrame) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.core.runs import run_explainer
 from xaikit.explainers.ridge import weighted_ridge
-from xaikit.models.image.surrogate import describe_calls, stand_in
+from xaikit.models.image.coalitions import KERNEL_WIDTH, lime_weights
+from xaikit.models.image.surrogate import Surrogate, describe_calls
 
-KERNEL_WIDTH = 0.25
 UNLIMITED_SAMPLES = 100_000
 
 
@@ -37,10 +37,11 @@ class ImageLime:
         count = len(case.features)
         shown = np.random.RandomState(case.seed).randint(0, 2, self.samples * count).reshape(-1, count)
         shown[0] = 1
-        cosine_distance = 1 - np.sqrt(shown.mean(axis=1))
-        weights = np.exp(-((cosine_distance / (self.kernel_width or KERNEL_WIDTH)) ** 2) / 2)
-        values = np.empty((len(case.rows), count))
+        weights = lime_weights(shown, self.kernel_width or KERNEL_WIDTH)
+        values, calls = np.empty((len(case.rows), count)), []
         for row in range(len(values)):
-            values[row] = weighted_ridge(shown.T, stand_in(case, row, self.calls)(shown), weights)
+            surrogate = Surrogate.of(case, row, self.calls)
+            values[row] = weighted_ridge(shown.T, surrogate(shown), weights)
+            calls.append((len(surrogate.asked), surrogate.error("lime")))
             case.progress("images", (row + 1) / len(values))
-        return Explanation(values, method=f"{self.samples:,} samples; {describe_calls(self.calls, count)}")
+        return Explanation(values, method=f"{self.samples:,} samples; {describe_calls(calls, count)}")

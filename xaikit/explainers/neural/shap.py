@@ -9,8 +9,8 @@ import numpy as np
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
 from xaikit.explainers.shapley.estimators import enumerated, permuted
 from xaikit.imputers.fill import ImageGame
-from xaikit.models.image.image_model import RegionGame, as_table
-from xaikit.models.image.surrogate import call_count, describe_calls, stand_in
+from xaikit.models.image.region_game import RegionGame, as_table
+from xaikit.models.image.surrogate import Surrogate, describe_calls
 
 MOST_ENUMERATED = 13
 PERMUTATIONS = 200
@@ -27,10 +27,16 @@ class ImageShap:
     )
 
     def explain(self, case: Case) -> Explanation:
-        count = len(case.features)
-        values, base = shares_of(case, lambda row: stand_in(case, row, self.calls))
-        exact = call_count(self.calls, count) == 2**count
-        return Explanation(values, base=base, method=describe_calls(self.calls, count), deterministic=exact)
+        count, calls = len(case.features), []
+
+        def surrogate_of(row: int) -> Surrogate:
+            surrogate = Surrogate.of(case, row, self.calls)
+            calls.append((len(surrogate.asked), surrogate.error("shap")))
+            return surrogate
+
+        values, base = shares_of(case, surrogate_of)
+        exact = all(asked == 2**count for asked, _ in calls)
+        return Explanation(values, base=base, method=describe_calls(calls, count), deterministic=exact)
 
 
 @dataclass(frozen=True)
@@ -42,12 +48,12 @@ class ByRegions:
     traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=1, cacheable=True, strict=True)
 
     def explain(self, case: Case) -> Explanation:
-        found = []
+        answers = []
         for row in range(len(case.rows)):
-            found.append(self.explainer.explain(as_table(case, RegionGame.of(case, row).explained)))
+            answers.append(self.explainer.explain(as_table(case, RegionGame.of(case, row).explained)))
             case.progress("images", (row + 1) / len(case.rows))
         base = case.model(case.background)[0, case.outputs]
-        return replace(found[0], values=np.vstack([one.values for one in found]), base=base)
+        return replace(answers[0], values=np.vstack([one.values for one in answers]), base=base)
 
 
 def shares_of(

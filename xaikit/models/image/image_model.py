@@ -1,30 +1,30 @@
-"""A black box on images, and the same seen as a model of which regions are shown."""
+"""A black box on images."""
 
-import hashlib
 import math
 import os
 import tempfile
 import weakref
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 import torch
 
-from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case, Remember
-from xaikit.core.progress import silent
 from xaikit.models.black_box import BlackBox
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.image.class_names import ClassNames, class_names
 from xaikit.models.image.loading import load_image_model
 from xaikit.models.image.outputs import ImageOutputs
 from xaikit.models.image.scrambling import scrambled
-from xaikit.models.torch_module import Outputs, blaming
+from xaikit.models.torch_module import Outputs
 from xaikit.tenet.hardware import in_fitting_batches
 from xaikit.tenet.network import TENet
+
+OVERHEAD_WEIGHTS = 10_000
+GPU_SPEED = 2000
+SLOW_COST = 5e10
 
 
 class SpooledArrays:
@@ -58,7 +58,8 @@ class ImageModel(BlackBox):
     """That of one image."""
     names: ClassNames
     words: tuple[str, ...] = ()
-    _answers: SpooledArrays = field(default_factory=SpooledArrays, init=False, repr=False)
+    is_scrambled: bool = False
+    answers: SpooledArrays = field(default_factory=SpooledArrays, init=False, repr=False)
 
     @classmethod
     def of(
@@ -95,7 +96,9 @@ class ImageModel(BlackBox):
     def scrambled(self, seed: int, images: np.ndarray) -> "ImageModel":
         """With its weights shuffled, and its activations kept to a usual range on these images."""
         module = scrambled(self.module, images, seed)
-        return self._around(module, self.names, name=self.name, shape=self.shape, words=self.words)
+        return self._around(
+            module, self.names, name=self.name, shape=self.shape, words=self.words, is_scrambled=True
+        )
 
     @torch.no_grad()
     def predicted_outputs(self, batch: np.ndarray) -> np.ndarray:
@@ -108,6 +111,17 @@ class ImageModel(BlackBox):
             ].argmax()
         return positions
 
+    @cached_property
+    def cost(self) -> float:
+        """A rough price of one call: weights times pixels. A clock would make results depend on the load."""
+        weights = sum(weight.numel() for weight in self.module.parameters()) + OVERHEAD_WEIGHTS
+        return weights * math.prod(self.shape[1:]) / (1 if self.module.weight.is_cpu else GPU_SPEED)
+
+    @property
+    def is_slow(self) -> bool:
+        """A call takes a millisecond or more, so it pays to choose each one."""
+        return self.cost > SLOW_COST
+
     def differentiable(self, images: np.ndarray, background: np.ndarray) -> Differentiable:
         return Differentiable(self._in_full_precision, images, background, width=len(self.classes) or 1)
 
@@ -118,72 +132,4 @@ class ImageModel(BlackBox):
     def identity(self) -> tuple:
         """For the cache. Its answer to a fixed image shows outside settings, such as autocast."""
         noise = np.random.default_rng(0).random((1, *self.shape))
-        return self.name, self.classes, self.words, self.module, self.module.predict(noise)
-
-
-@dataclass(frozen=True)
-class RegionGame:
-    """One image, with any choice of its regions hidden behind the background."""
-
-    model: ImageModel
-    image: np.ndarray
-    regions: np.ndarray
-    fill: np.ndarray
-    output: int
-
-    @classmethod
-    def of(cls, case: Case, row: int) -> "RegionGame":
-        assert isinstance(case.model, ImageModel)
-        assert case.regions is not None
-        return cls(case.model, case.rows[row], case.regions[row], case.background[0], int(case.outputs[row]))
-
-    def __call__(self, shown: np.ndarray) -> np.ndarray:
-        """From (coalitions, regions) flags to the explained output and then, for a TENet, each word's."""
-        module, first_word = self.model.module, len(self.model.classes)
-        columns = [self.output, *range(first_word, first_word + len(self.model.words))]
-        image, fill = module.tensor(self.image), module.tensor(self.fill)
-        regions = torch.tensor(self.regions, device=image.device).int()
-        flags = torch.tensor(shown > 0.5, device=image.device)
-
-        def of_batch(part: slice, _: int) -> torch.Tensor:
-            pixels = flags[part].index_select(1, regions.flatten()).view(-1, 1, *regions.shape)
-            return module(torch.where(pixels, image, fill))[:, columns]
-
-        size = module.batch_size(self.image.size)
-        with torch.no_grad(), blaming(module.model):
-            outputs = torch.cat([batch for _, batch in in_fitting_batches(of_batch, len(shown), size)]).cpu()
-        if not outputs.isfinite().all():
-            raise XaikitError(
-                f"the model {self.model.name} predicted NaN or infinity on a partly hidden image"
-            )
-        return outputs.numpy()
-
-    def explained(self, shown: np.ndarray) -> np.ndarray:
-        return self(shown)[:, 0].astype(float)
-
-    def shared(self, shown: np.ndarray, remember: Remember) -> np.ndarray:
-        """The same as a call, but free for every explainer and check that asks the same again.
-
-        Only whole requests are shared, because an answer's last digits depend on the batch that it is in.
-        """
-        parts = (self.image, self.regions, self.fill, np.array(self.output), shown)
-        name = hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
-        return self.model._answers.get(name, lambda: remember(self, shown)).astype(float)
-
-
-def as_table(case: Case, function: Callable[[np.ndarray], np.ndarray], copies: int = 1) -> Case:
-    """One image as a row of ones against rows of zeros. `function` gives its output from such flags."""
-    count = len(case.features)
-    return replace(
-        case,
-        model=BlackBox(case.model.name, function),
-        rows=np.ones((1, count)),
-        outputs=np.zeros(1, dtype=int),
-        background=np.zeros((copies, count)),
-        regions=None,
-        modality="table",
-        imputer=None,
-        training=None,
-        jobs=1,
-        progress=silent,
-    )
+        return self.name, self.classes, self.words, self.is_scrambled, self.module, self.module.predict(noise)

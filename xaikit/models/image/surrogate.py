@@ -4,121 +4,181 @@ A call of an image model is dear, and LIME and SHAP would each make about a thou
 set of calls serves them all: a Gaussian process through those answers gives the rest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
-from scipy.special import expit, logit
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case
-from xaikit.core.threads import slices
-from xaikit.models.image.coalitions import MOST_PLANNED_REGIONS, coalitions, numbered, smoothed
-from xaikit.models.image.image_model import RegionGame
+from xaikit.core.interface import Case, Remember
+from xaikit.models.image.coalitions import MOST_PLANNED_REGIONS, coalitions, every_coalition, numbered
+from xaikit.models.image.gaussian_process import GaussianProcess, PlanningProcess
+from xaikit.models.image.region_game import RegionGame
 
 FEWEST_CALLS, MOST_CALLS = 32, 4096
-PLANNED_CALLS, CALLS_PER_REGION = 176, 20
 MOST_EXACT_REGIONS = 8
-"""Up to here, every coalition is called."""
-DECAYS = (0.6, 1.2, 2.4, 4.8)
-"""Candidates for how fast two coalitions' outputs part, as they come to differ in every region."""
-LEAST_SHARE = 0.05
-"""So much of the decay is spread evenly, since a region that seemed idle may not be."""
-SUREST = 1e-4
-PAIRS_AT_ONCE = 1 << 18
+"""Up to here every coalition is called, however slow the model."""
+CHEAP_WORK = 1e11
+"""So is every coalition if they cost this much together, in the unit of `ImageModel.cost`."""
+PLANNED_CALLS, CALLS_PER_REGION = 176, 20
+ROUND, ROUGH_CALLS, MOST_ADAPTIVE_CALLS = 16, 48, 256
+LEAST_GAIN = 1.8e-4
+"""A slow model is called until one more call would lower the squared relative errors by less than this."""
+MOST_REGRET = 0.003
+"""The top is in doubt if another region is expected to beat it by this share of the values' length."""
+RACE_WEIGHT = 3.0
+MOST_DOUBT = 0.1
+"""A check asks a slow model itself where an output's standard error is over this share of their range."""
 
-Worth = Callable[[np.ndarray], np.ndarray]
+ValueFunction = Callable[[np.ndarray], np.ndarray]
 """From (coalitions, regions) flags to the output on each."""
 
 
-def call_count(calls: int | None, regions: int) -> int:
-    if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
-        raise XaikitError(f"calls must lie between {FEWEST_CALLS} and {MOST_CALLS}, not {calls}")
-    usual = PLANNED_CALLS if regions <= MOST_PLANNED_REGIONS else CALLS_PER_REGION * regions
-    return min(calls or (usual if regions > MOST_EXACT_REGIONS else MOST_CALLS), 2**regions)
+@dataclass(frozen=True)
+class Surrogate:
+    """One image's game: the model's answers on some coalitions, and an estimate on the others."""
+
+    game: RegionGame
+    asked: np.ndarray
+    answers: np.ndarray
+    """(asked, columns of the game)"""
+
+    @classmethod
+    def of(cls, case: Case, row: int, calls: int | None = None, *, inpaints: bool = False) -> "Surrogate":
+        """The calls are made once, for all the explainers and checks that ask for the same."""
+        if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
+            raise XaikitError(f"calls must lie between {FEWEST_CALLS} and {MOST_CALLS}, not {calls}")
+        game, regions = RegionGame.of(case, row, inpaints=inpaints), len(case.features)
+        request = regions, calls, case.seed, row
+        table = game.once(request, lambda: case.remember(_survey, game, *request))
+        return cls(game, table[:, :regions] > 0.5, table[:, regions:].astype(float))
+
+    @property
+    def is_exact(self) -> bool:
+        return len(self.asked) == 2 ** self.asked.shape[1]
+
+    @property
+    def is_adaptive(self) -> bool:
+        is_small = self.asked.shape[1] <= MOST_PLANNED_REGIONS and len(self.asked) <= MOST_ADAPTIVE_CALLS
+        return self.game.model.is_slow and is_small and not self.is_exact
+
+    @cached_property
+    def process(self) -> GaussianProcess:
+        kind = PlanningProcess if self.is_adaptive else GaussianProcess
+        return kind(self.asked, self.answers[:, 0].copy(), probabilities=bool(self.game.model.classes))
+
+    def __call__(self, shown: np.ndarray) -> np.ndarray:
+        """The explained output."""
+        return self.answers[numbered(shown), 0] if self.is_exact else self.process(shown)
+
+    def of_columns(self, columns: list[int]) -> ValueFunction:
+        """Other outputs of the game, such as a TENet's words."""
+        if self.is_exact:
+            return lambda shown: self.answers[:, columns][numbered(shown)]
+        return GaussianProcess(self.asked, self.answers[:, columns], probabilities=True)
+
+    def error(self, method: Literal["lime", "shap"]) -> float:
+        """The measured relative error of that method's values; with many regions, of an output."""
+        if self.is_exact:
+            return 0.0
+        if self.asked.shape[1] > MOST_PLANNED_REGIONS:
+            return self.process.output_error
+        return float(self.process.values.errors[int(method == "shap")])
+
+    def including(self, more: np.ndarray) -> "Surrogate":
+        asked, answers = np.vstack([self.asked, more]), np.vstack([self.answers, self.game(more)])
+        return replace(self, asked=asked, answers=answers)
 
 
-def describe_calls(calls: int | None, regions: int) -> str:
-    count = call_count(calls, regions)
-    return "every coalition of regions" if count == 2**regions else f"{count:,} model calls, interpolated"
+def describe_calls(surrogates: Sequence[tuple[int, float]], regions: int) -> str:
+    """For an explanation's method, from each image's number of calls and error."""
+    calls, errors = np.array(surrogates).T
+    if calls.min() == 2**regions:
+        return "every coalition of regions"
+    subject = "the values" if regions <= MOST_PLANNED_REGIONS else "an output"
+    return (
+        f"{calls.mean():,.0f} model calls an image, interpolated;"
+        f" measured error of {subject} {errors.mean():.0%}, at most {errors.max():.0%}"
+    )
 
 
-def stand_in(case: Case, row: int, calls: int | None, columns: int | list[int] = 0) -> Worth:
-    """A quick function for some of `RegionGame`'s outputs; by default the explained one."""
-    asked, answers = _called(case, row, calls)
-    if len(asked) == 2 ** len(case.features):
-        return lambda shown: answers[:, columns][numbered(shown)]
-    return interpolation(asked, answers[:, columns], probabilities=bool(case.model.classes))
+class CheckedOutputs:
+    """The explained output from the model itself, which is asked about no coalition twice.
+
+    A slow model is asked only where the surrogate is unsure. Those answers are not fed back, so one
+    explainer's score does not depend on which others are in the run. There is one of these for each
+    image, so it keeps only what it needs of the surrogate.
+    """
+
+    def __init__(self, surrogate: Surrogate, remember: Remember) -> None:
+        self._ask = partial(remember, surrogate.game.explained)
+        self._known: dict[bytes, float] = {}
+        self._unsure, regions = None, surrogate.asked.shape[1]
+        self.approximate: ValueFunction
+        if regions <= MOST_PLANNED_REGIONS:
+            table = surrogate(every_coalition(regions))
+            self.approximate = lambda shown: table[numbered(shown)]
+        else:
+            self.approximate = surrogate.process
+        if surrogate.is_exact:
+            self._unsure = np.zeros(2**regions, dtype=bool)
+            return
+        self._known = dict(zip(map(bytes, surrogate.asked), surrogate.answers[:, 0], strict=True))
+        if isinstance(surrogate.process, PlanningProcess):
+            self._unsure = surrogate.process.doubts() > MOST_DOUBT
+
+    def __call__(self, shown: np.ndarray) -> np.ndarray:
+        shown, outputs = np.ascontiguousarray(shown > 0.5), self.approximate(shown)
+        places = (
+            np.arange(len(shown)) if self._unsure is None else np.flatnonzero(self._unsure[numbered(shown)])
+        )
+        keys = [bytes(shown[place]) for place in places]
+        if new := {key: place for key, place in zip(keys, places, strict=True) if key not in self._known}:
+            self._known.update(zip(new, self._ask(shown[list(new.values())]), strict=True))
+        outputs[places] = [self._known[key] for key in keys]
+        return outputs
 
 
-def true_outputs(case: Case, row: int) -> Worth:
-    """The explained output from the model itself, which is asked about no coalition twice."""
-    game, (asked, answers) = RegionGame.of(case, row), _called(case, row, None)
-    known = dict(zip(map(bytes, asked), answers[:, 0], strict=True))
+def _survey(game: RegionGame, regions: int, calls: int | None, seed: int, row: int) -> np.ndarray:
+    """The coalitions that were asked about, and beside each the model's answers."""
 
-    def function(shown: np.ndarray) -> np.ndarray:
-        keys = list(map(bytes, np.ascontiguousarray(shown > 0.5)))
-        if new := {key: place for place, key in enumerate(keys) if key not in known}:
-            known.update(zip(new, case.remember(game.explained, shown[list(new.values())]), strict=True))
-        return np.array([known[key] for key in keys])
+    def planned(count: int) -> np.ndarray:
+        return coalitions(regions, min(count, 2**regions), np.random.default_rng([seed, row]))
 
-    return function
+    def first(count: int) -> Surrogate:
+        return Surrogate(game, asked := planned(count), game(asked))
 
-
-def _called(case: Case, row: int, calls: int | None) -> tuple[np.ndarray, np.ndarray]:
-    regions = len(case.features)
-    asked = coalitions(regions, call_count(calls, regions), np.random.default_rng([case.seed, row]))
-    return asked, RegionGame.of(case, row).shared(asked, case.remember)
-
-
-def interpolation(asked: np.ndarray, answers: np.ndarray, *, probabilities: bool) -> Worth:
-    """Probabilities are interpolated as logits, on which regions act far more nearly additively."""
-    targets = logit(answers.clip(SUREST, 1 - SUREST)) if probabilities else answers
-    mean, regions = targets.mean(axis=0), asked.shape[1]
-    decays, weights = _best_fit(asked, targets - mean)
-
-    def outputs(centred: np.ndarray) -> np.ndarray:
-        return expit(centred + mean) if probabilities else centred + mean
-
-    if regions <= MOST_PLANNED_REGIONS:
-        table = np.zeros((2**regions, *answers.shape[1:]))
-        table[numbered(asked)] = weights
-        table = outputs(smoothed(table, decays))
-        table[numbered(asked)] = answers
-        return lambda shown: table[numbered(shown)]
-
-    def function(shown: np.ndarray) -> np.ndarray:
-        found = np.empty((len(shown), *answers.shape[1:]))
-        for part in slices(len(shown), PAIRS_AT_ONCE // len(asked)):
-            likeness = _likeness(shown[part], asked, decays)
-            found[part] = outputs(likeness @ weights)
-            here, there = np.nonzero(likeness > np.exp(-decays.min() / 2))
-            found[part][here] = answers[there]
-        return found
-
-    return function
+    model, is_planned = game.model, regions <= MOST_PLANNED_REGIONS
+    if calls is None and model.is_slow and (model.is_scrambled or game.inpaints):
+        calls = ROUGH_CALLS * -(-regions // MOST_PLANNED_REGIONS)
+    if calls is None and (
+        regions <= MOST_EXACT_REGIONS or (is_planned and model.cost * 2**regions <= CHEAP_WORK)
+    ):
+        calls = MOST_CALLS
+    if model.is_slow and is_planned and (calls or 0) < min(MOST_ADAPTIVE_CALLS + 1, 2**regions):
+        surrogate = _adapted(first(FEWEST_CALLS), calls)
+    else:
+        surrogate = first(calls or (PLANNED_CALLS if is_planned else CALLS_PER_REGION * regions))
+        if calls is None and is_planned and _top_is_in_doubt(surrogate):
+            surrogate = surrogate.including(planned(2 * PLANNED_CALLS)[PLANNED_CALLS:])
+    return np.hstack([surrogate.asked, surrogate.answers])
 
 
-def _likeness(shown: np.ndarray, asked: np.ndarray, decays: np.ndarray) -> np.ndarray:
-    """The kernel: it falls by each region's decay where two coalitions differ in that region."""
-    return np.exp(((2.0 * shown - 1) * decays / 2) @ (2.0 * asked - 1).T - decays.sum() / 2)
+def _adapted(surrogate: Surrogate, calls: int | None) -> Surrogate:
+    """Each round asks what the answers so far leave most open."""
+    while (count := len(surrogate.asked)) < (calls or MOST_ADAPTIVE_CALLS):
+        process, in_doubt = surrogate.process, _top_is_in_doubt(surrogate)
+        assert isinstance(process, PlanningProcess)
+        # The squared error falls about as 1 / calls.
+        is_enough = count >= ROUGH_CALLS and (process.values.errors**2).sum() / count < LEAST_GAIN
+        if calls is None and is_enough and not (in_doubt and count < PLANNED_CALLS):
+            break
+        size = min(ROUND, (calls or MOST_ADAPTIVE_CALLS) - count)
+        surrogate = surrogate.including(process.next_coalitions(size, race_weight=RACE_WEIGHT * in_doubt))
+    return surrogate
 
 
-def _best_fit(asked: np.ndarray, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each region's decay and each answer's weight. The regions that move the output most decay fastest."""
-    count, regions = asked.shape
-
-    def fit(decays: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        factor = cho_factor(_likeness(asked, asked, decays) + 1e-6 * np.eye(count))
-        weights = cho_solve(factor, centred)
-        misfit = count / 2 * np.log((centred * weights).sum(axis=0) + 1e-300).mean()
-        return misfit + np.log(factor[0].diagonal()).sum(), decays, weights
-
-    _, decays, weights = even = fit(np.full(regions, DECAYS[1] / regions))
-    # What that fit makes of switching each region in each asked coalition, in closed form.
-    signs, columns = (2.0 * asked - 1)[:, :, None], weights.reshape(count, 1, -1)
-    alike = signs * np.tensordot(_likeness(asked, asked, decays), signs * columns, axes=1)
-    moves = (np.cosh(decays[0]) - 1) * centred.reshape(count, 1, -1) - np.sinh(decays[0]) * alike
-    sizes = np.sqrt((moves**2).mean(axis=(0, 2))) + 1e-300
-    shares = (sizes / sizes.sum() + LEAST_SHARE / regions) / (1 + LEAST_SHARE)
-    return min([even, *(fit(decay * shares) for decay in DECAYS)], key=lambda fitted: fitted[0])[1:]
+def _top_is_in_doubt(surrogate: Surrogate) -> bool:
+    return surrogate.process.values.closest_race()[0] > MOST_REGRET
