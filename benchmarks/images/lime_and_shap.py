@@ -1,6 +1,6 @@
 """Image `lime` plus `shap` beside the stock libraries, at equal error.
 
-    python benchmarks/images/lime_and_shap.py CHECKPOINT IMAGE_FOLDER [--images N] [--tables DIR]
+    python benchmarks/images/lime_and_shap.py MODEL IMAGE_FOLDER [--images N] [--tables DIR]
 
 All sides get the same network at the same precision, the same regions and the same colour for hidden ones.
 The truth comes from all 4,096 coalitions of each image: exact Shapley values, and LIME with unlimited
@@ -20,18 +20,17 @@ import numpy as np
 from lime.lime_image import LimeImageExplainer
 from shap import KernelExplainer
 
-from xaikit import load_network
-from xaikit.core.progress import silent
+from xaikit.core.modality import RunConfig
 from xaikit.data.images.pixels import image_files
 from xaikit.data.images.regions import REGIONS
-from xaikit.explainers.neural.lime import KERNEL_WIDTH, ImageLime
-from xaikit.explainers.neural.shap import ImageShap, shares_of
-from xaikit.explainers.ridge import weighted_ridge
-from xaikit.modalities.image.case import ImageSetting, as_images
-from xaikit.models.image.coalitions import every_coalition, numbered
-from xaikit.models.image.image_model import ImageModel, RegionGame
+from xaikit.explainers.neural.lime import ImageLime
+from xaikit.explainers.neural.shap import ImageShap
+from xaikit.modalities.image.case import ImageReader, image_case
+from xaikit.models.image.coalitions import every_coalition, numbered, value_weights
+from xaikit.models.image.image_model import ImageModel
+from xaikit.models.image.region_game import RegionGame
 
-SEEDS = range(4)
+SEEDS = range(3)
 BUDGETS = (64, 96, 128, 192, 256, 384, 512, 768, 1000, 1500, 2000, 3000, 4000)
 EVERY = every_coalition(REGIONS)
 
@@ -85,38 +84,32 @@ def error(found, truth):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", type=Path)
+    parser.add_argument("model")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--images", type=int, default=3)
     parser.add_argument("--tables", type=Path, help="keep each image's 4,096 outputs here between runs")
     options = parser.parse_args()
     logging.getLogger("shap").setLevel(logging.ERROR)
-    network = load_network(options.checkpoint)
-    files = image_files(options.folder)
-    images, background = as_images(files[: options.images], network), as_images(files[:4], network)
-    case = ImageSetting(None, None, 0, None, silent).case(network, images, background)
+    reader, files = ImageReader.of(options.model), image_files(options.folder)
+    images = reader.images(files[: options.images])
+    case = image_case(reader, images, reader.images(files[:4]), RunConfig())
 
     tables = []
     for row in range(len(images)):
-        kept = options.tables and options.tables / f"{network.design.backbone}-{row}.npy"
+        kept = options.tables and options.tables / f"{Path(options.model).name}-{row}.npy"
         tables.append(np.load(kept) if kept and kept.exists() else RegionGame.of(case, row).explained(EVERY))
         if kept:
             np.save(kept, tables[-1])
-    closeness = np.exp(-(((1 - np.sqrt(EVERY.mean(axis=1))) / KERNEL_WIDTH) ** 2) / 2)
-    truth = {
-        "lime": np.array([weighted_ridge(EVERY.T, table, 1e6 * closeness) for table in tables]),
-        "shap": shares_of(case, lambda row: looked_up(tables[row]))[0],
-    }
+    truth = dict(zip(("lime", "shap"), np.split(tables @ value_weights(REGIONS), 2, axis=1), strict=True))
 
     ours, seconds = {"lime": [], "shap": []}, []
     for seed in SEEDS:
-        fresh, started = (
-            replace(case, model=ImageModel.of(network, images[0]), seed=seed),
-            time.perf_counter(),
-        )
-        ours["lime"].append(ImageLime().explain(fresh).values)
-        ours["shap"].append(ImageShap().explain(fresh).values)
-        seconds.append(time.perf_counter() - started)
+        fresh = replace(case, model=ImageModel.of(reader.model, images[0]), seed=seed)
+        started = time.process_time()
+        for name, explainer in ("lime", ImageLime()), ("shap", ImageShap()):
+            ours[name].append((explanation := explainer.explain(fresh)).values)
+            print(f"{name}, seed {seed}: {explanation.method}")
+        seconds.append(time.process_time() - started)
 
     samples = {}
     for name, exact in truth.items():
@@ -130,11 +123,11 @@ def main() -> None:
             f"{name}: error {error(ours[name], exact):.4f}; stock {reached:.4f} with {samples[name]} samples"
         )
 
-    started = time.perf_counter()
+    started = time.process_time()
     for row in range(len(images)):
         stock_on_network(case, row, samples)
-    theirs, own = (time.perf_counter() - started) / len(images), np.median(seconds) / len(images)
-    print(f"seconds an image: xaikit {own:.3f}, stock {theirs:.3f}; {theirs / own:.1f} times faster")
+    theirs, own = (time.process_time() - started) / len(images), np.median(seconds) / len(images)
+    print(f"CPU seconds an image: xaikit {own:.3f}, stock {theirs:.3f}; {theirs / own:.1f} times faster")
 
 
 if __name__ == "__main__":

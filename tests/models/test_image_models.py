@@ -124,6 +124,18 @@ def test_one_output_of_a_sigmoid_is_the_second_of_two_classes(images, explained)
     assert paths.base + paths.values.sum(axis=1) == pytest.approx(expected.logit(), abs=0.02)
 
 
+@pytest.mark.parametrize("output", ["log-odds", "value"])
+@pytest.mark.parametrize("last", [[], [nn.Softmax(dim=1)], [nn.Sigmoid()]], ids=str)
+@pytest.mark.parametrize("explained", [0, 2])
+def test_another_scale_is_exact_where_the_probability_has_saturated(images, output, last, explained):
+    logits = convnet(gain=9000)(images).detach()
+    expected = logits[:, explained]
+    if output == "log-odds" and "Sigmoid" not in str(last):
+        expected = expected - logits[:, [1, 2 - explained]].logsumexp(dim=1)
+    options = {"output": output, "explained_class": explained}
+    assert explained_output(convnet(3, *last, gain=9000), images, **options) == near(expected.numpy())
+
+
 def test_a_config_can_say_that_each_class_has_its_own_sigmoid(images):
     model = convnet()
     model.config = SimpleNamespace(problem_type="multi_label_classification")

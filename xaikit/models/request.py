@@ -30,8 +30,8 @@ class OutputRequest:
         return self.label is not None or self.scale == "log-odds"
 
     def check_for_images(self) -> None:
-        if self.scale != "probability" or self.target is not None:
-            raise XaikitError("output and explained_target are for tables, not images")
+        if self.target is not None:
+            raise XaikitError("explained_target is for tables, not images")
 
     def with_labels(self, y: Any) -> tuple["OutputRequest", Any]:
         """Where `y` holds several targets, the request with its target as a position, and that column."""

@@ -121,8 +121,11 @@ def of_the_logit(
 ) -> Explanation:
     """Call it after the passes, which fill in any class that was left to them."""
     classes = np.asarray(case.model.classes)[case.outputs] if case.model.classes else None
-    fields = {"deterministic": True, "method": f"{method}, on the logit"} | fields
-    return Explanation(values, unit, maps=maps, explained_class=classes, scale="value", **fields)
+    fields.setdefault("deterministic", True)
+    method += ", on the logit"
+    return Explanation(
+        values, unit, method=method, maps=maps, explained_class=classes, scale="value", **fields
+    )
 
 
 def with_sums(attributions: torch.Tensor, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,7 @@ from torch import nn
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation
+from xaikit.core.threads import slices
 from xaikit.explainers.neural.attributions import GRADIENT_TRAITS, as_contributions, from_each_baseline
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.gradients import differentiable
@@ -50,12 +51,12 @@ def _rescaled(model: Differentiable, outputs: np.ndarray, size: int) -> torch.Te
     model = replace(model, module=copy.deepcopy(model.module, shared))
     rows, baselines = model.module.tensor(model.rows), model.module.tensor(model.background)
     _separate_activations(model.module, rows[:1])
-    half, parts = max(size // 2, 1), []  # each row goes with its baseline
-    for part, behind in zip(rows.split(half), baselines.expand_as(rows).split(half), strict=True):
-        explained = _Explained(model, np.resize(outputs, len(rows))[half * len(parts) :][: len(part)])
+    batches = []
+    for part in slices(len(rows), size // 2):  # each row goes with its baseline
+        captum = attr.DeepLift(_Explained(model, outputs[part]))
         with warnings.catch_warnings(action="ignore"):  # that it sets hooks
-            parts.append(attr.DeepLift(explained).attribute(part.requires_grad_(), behind).detach())
-    return torch.cat(parts)
+            batches.append(captum.attribute(rows[part], baselines.expand_as(rows)[part]).detach())
+    return torch.cat(batches)
 
 
 class _Explained(nn.Module):

@@ -82,6 +82,7 @@ class ImageEvolution:
             words=[str(boxes[output]).splitlines() for output in case.outputs],
             white_box=boxes[explained[0]],
             by_class=boxes,
+            scale="probability",
         )
 
     def _evolve(self, output: int, name: str, seed: int, *, jobs: int | None) -> WhiteBox:

@@ -109,7 +109,12 @@ def image_case(
         )
     classifies = label is not None or set(labels) == {0, 1} or _are_two_names(set(labels))
     model = ImageModel.of(
-        reader.model, images[0], classifies=classifies, folders=sorted(set(folders)), notes=reader.notes
+        reader.model,
+        images[0],
+        classifies=classifies,
+        folders=sorted(set(folders)),
+        notes=reader.notes,
+        scale=config.output,
     )
     if label is not None and (position := model.names.position(label)) is not None:
         label = model.classes[position]

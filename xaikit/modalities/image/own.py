@@ -57,11 +57,15 @@ def of_own(model: Any, X: Any, y: Any, config: RunConfig) -> ImageComparison:
     chosen = order[: config.rows or usual_count(max(behind.shape[2:]))]
     case = image_case(reader, read(chosen), behind, config, labels=labels or (), folders=folders or ())
     assert isinstance(case.model, ImageModel)
-    notes, actual = list(case.model.notes), [None] * len(chosen)
+    notes = list(case.model.notes)
+    actual: list[str | None] = [None] * len(chosen)
     scored: dict[str, Any] = {"test_score": None, "test_score_interval": None}
     if labels is not None:
         truth = [case.model.names.position(label) for label in labels]
-        actual = [str(labels[n] if truth[n] is None else case.model.classes[truth[n]]) for n in chosen]
+        named = [
+            label if n is None else case.model.classes[n] for label, n in zip(labels, truth, strict=True)
+        ]
+        actual = [str(named[position]) for position in chosen]
         if case.model.classes:
             scored |= _accuracy(case.model, order, truth, read)
             notes += _unknown_labels(labels, truth)

@@ -106,6 +106,7 @@ def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparis
         name=f"TENet ({network.design.backbone})",
         **held_out.accuracy(case).named("test_score"),
         trained_here=trained_here,
+        scale=case.model.scale,
         tenet=scores,
     )
     actual = [", ".join(images.classes[label] for label in photo.classes) or "no object" for photo in photos]

@@ -69,7 +69,7 @@ def _imagenet() -> tuple[tuple[str, ...], tuple[str, ...]]:
     from timm.data import ImageNetInfo
 
     info = ImageNetInfo()
-    return _distinct(info.label_descriptions()), tuple(info.label_names())
+    return _distinct(list(info.label_descriptions())), tuple(info.label_names())
 
 
 def _distinct(names: Sequence[Any]) -> tuple[str, ...]:

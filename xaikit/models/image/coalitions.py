@@ -49,8 +49,8 @@ def smoothed(table: np.ndarray, decays: np.ndarray) -> np.ndarray:
 
     The kernel is a product over regions, so it is applied to half of them at a time.
     """
-    low, high = np.split(decays, [len(decays) // 2])
-    first, second = (kernel(*[every_coalition(len(half))] * 2, half) for half in (low, high))
+    halves = [(every_coalition(len(half)), half) for half in np.split(decays, [len(decays) // 2])]
+    first, second = (kernel(every, every, half) for every, half in halves)
     across = (second @ table.reshape(len(second), -1)).reshape(len(second), len(first), -1)
     return (first @ across).reshape(table.shape)
 

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 import torch
 
+from xaikit.core.interface import Scale
 from xaikit.models.black_box import BlackBox
 from xaikit.models.differentiable import Differentiable
 from xaikit.models.image.class_names import ClassNames, class_names
@@ -70,6 +71,7 @@ class ImageModel(BlackBox):
         classifies: bool = False,
         folders: Sequence[str] = (),
         notes: tuple[str, ...] = (),
+        scale: Scale = "probability",
     ) -> "ImageModel":
         """With `classifies`, a single output is the logit of the second of two classes, and not a value.
 
@@ -78,15 +80,21 @@ class ImageModel(BlackBox):
         loaded = load_image_model(model)
         if isinstance(network := loaded.module, TENet):
             module, names = ImageOutputs(network, "sigmoid"), ClassNames(network.design.classes)
-            return cls._around(module, names, name="TENet", shape=image.shape, words=network.design.words)
-        module, count = ImageOutputs.of(network, image, classifies=classifies)
+            return cls._around(
+                module, names, name="TENet", scale=scale, shape=image.shape, words=network.design.words
+            )
+        module, count = ImageOutputs.of(network, image, classifies=classifies or scale == "log-odds")
         names = class_names(loaded, count, folders)
-        return cls._around(module, names, name=loaded.name, shape=image.shape, notes=notes + names.notes)
+        return cls._around(
+            module, names, name=loaded.name, scale=scale, shape=image.shape, notes=notes + names.notes
+        )
 
     @classmethod
     def _around(cls, module: ImageOutputs, names: ClassNames, **fields: Any) -> "ImageModel":
         def function(images: np.ndarray) -> np.ndarray:
-            batches = in_fitting_batches(lambda part, _: module.predict(images[part]), len(images), size)
+            batches = in_fitting_batches(
+                lambda part, _: module.predict(images[part], fields["scale"]), len(images), size
+            )
             return np.vstack([outputs[:, : len(names.names) or 1] for _, outputs in batches])
 
         size = module.batch_size(values := math.prod(fields["shape"]))
@@ -97,7 +105,13 @@ class ImageModel(BlackBox):
         """With its weights shuffled, and its activations kept to a usual range on these images."""
         module = scrambled(self.module, images, seed)
         return self._around(
-            module, self.names, name=self.name, shape=self.shape, words=self.words, is_scrambled=True
+            module,
+            self.names,
+            name=self.name,
+            scale=self.scale,
+            shape=self.shape,
+            words=self.words,
+            is_scrambled=True,
         )
 
     @torch.no_grad()
@@ -132,4 +146,12 @@ class ImageModel(BlackBox):
     def identity(self) -> tuple:
         """For the cache. Its answer to a fixed image shows outside settings, such as autocast."""
         noise = np.random.default_rng(0).random((1, *self.shape))
-        return self.name, self.classes, self.words, self.is_scrambled, self.module, self.module.predict(noise)
+        return (
+            self.name,
+            self.classes,
+            self.words,
+            self.scale,
+            self.is_scrambled,
+            self.module,
+            self.module.predict(noise),
+        )

@@ -85,7 +85,7 @@ def _from_timm(source: str, name: str) -> LoadedModel:
         raise unknown_name("timm model", source, known)
     try:
         with torch.random.fork_rng([]):
-            module = timm.create_model(source, pretrained=True)
+            module: Any = timm.create_model(source, pretrained=True)
     except Exception as error:
         raise XaikitError(f"cannot get the model {name} from timm ({describe(error)})") from error
     if not module.num_classes:

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from xaikit.core.errors import XaikitError
+from xaikit.core.interface import Scale
 from xaikit.models.image.watching import Watching
 from xaikit.models.torch_module import LINKS, Outputs, blaming
 from xaikit.tenet.hardware import images_at_once
@@ -23,7 +24,7 @@ class ImageOutputs(Outputs):
         self.channels_last = False
         self.ends_in_activation = False
         self.batch_sizes = _batch_sizes(model)
-        self.shift, self.scale = 0.0, 1.0
+        self.shift, self.gain = 0.0, 1.0
         """They keep the scores of shuffled weights in a usual range."""
 
     def scores(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -39,12 +40,26 @@ class ImageOutputs(Outputs):
         with torch.jit.optimized_execution(False):
             scores = self._with_logits(inputs)[1] if self.ends_in_activation else super().scores(inputs)
         assert scores is not None
-        return scores if self.scale == 1 else (scores - self.shift) * self.scale
+        return scores if self.gain == 1 else (scores - self.shift) * self.gain
 
     @torch.no_grad()
-    def predict(self, array: np.ndarray) -> np.ndarray:
+    def predict(self, array: np.ndarray, scale: Scale = "probability") -> np.ndarray:
         """The link is taken in float64, where a confident model's probabilities still differ."""
-        return LINKS[self.link](self.scores(self.tensor(array)).cpu().double()).numpy()
+        return self.on_scale(self.scores(self.tensor(array)).cpu().double(), scale).numpy()
+
+    def on_scale(self, scores: torch.Tensor, scale: Scale) -> torch.Tensor:
+        """From scores to probabilities, log-odds, or with "value" the logits."""
+        if scale == "probability":
+            return LINKS[self.link](scores)
+        if self.link == "logistic":
+            return torch.cat([-scores, scores], dim=1)
+        if scale == "value" or self.link == "sigmoid":
+            return scores
+        logs = scores.log_softmax(dim=1) if self.link == "softmax" else scores.log()
+        # Only the top class's probability can be too near 1 to subtract.
+        top = logs.argmax(dim=1, keepdim=True)
+        others = logs.scatter(1, top, -torch.inf).logsumexp(dim=1, keepdim=True)
+        return logs - (-logs.exp()).log1p().scatter(1, top, others)
 
     def batch_size(self, values: int, *, gradients: bool = False) -> int:
         """For images of so many values: what suits the device, as far as the model allows."""

@@ -68,7 +68,9 @@ def _by_timm(settings: dict[str, Any], patches: Any) -> Preprocessing:
     channels, *size = settings["input_size"]
     # A transformer that was built for another size keeps the configuration of its weights.
     size = getattr(patches, "img_size", None) or size
-    options = {key: settings[key] for key in IMAGENET_INPUT} | {"input_size": (channels, *size)}
+    options: dict[str, Any] = {key: settings[key] for key in IMAGENET_INPUT} | {
+        "input_size": (channels, *size)
+    }
     transform = create_transform(**options)
     mode = "L" if channels == 1 else "RGB"
     return Preprocessing(lambda picture: transform(picture.convert(mode)), settings["mean"], settings["std"])

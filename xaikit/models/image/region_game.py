@@ -43,20 +43,18 @@ class RegionGame:
         module, first_word = self.model.module, len(self.model.classes)
         image, fill = module.tensor(self.image), module.tensor(self.fill)
         # All that a batch needs goes to the device once, and its masks are made there.
-        regions, flags, columns = (
-            torch.tensor(array, device=image.device)
-            for array in (
-                self.regions.astype(np.int32),
-                shown > 0.5,
-                [self.output, *range(first_word, first_word + len(self.model.words))],
-            )
-        )
+        regions = torch.tensor(self.regions, device=image.device).int()
+        flags = torch.tensor(shown > 0.5, device=image.device)
         inpainted = _inpainting(image, regions, shown.shape[1], fill) if self.inpaints else None
 
         def of_batch(part: slice, _: int) -> torch.Tensor:
             pixels = flags[part].index_select(1, regions.flatten()).view(-1, 1, *regions.shape)
             behind = fill if inpainted is None else inpainted(flags[part])
-            return module(torch.where(pixels, image, behind))[:, columns]
+            scores = module.scores(torch.where(pixels, image, behind))
+            explained = module.on_scale(scores, self.model.scale)[:, self.output, None]
+            return (
+                torch.cat([explained, scores[:, first_word:].sigmoid()], 1) if self.model.words else explained
+            )
 
         with blaming(module.model):
             batches = in_fitting_batches(of_batch, len(shown), module.batch_size(self.image.size))
@@ -85,7 +83,7 @@ def _inpainting(
 
     A blur of the whole image would give away what is hidden. With nothing shown, the fill remains.
     """
-    cells = [min(side, INPAINTING_CELLS) for side in regions.shape]
+    cells = min(regions.shape[0], INPAINTING_CELLS), min(regions.shape[1], INPAINTING_CELLS)
     places = torch.cartesian_prod(*(torch.arange(side, device=image.device) for side in cells)).float()
     nearness = (((places[:, None] - places) ** 2).sum(dim=2) + 1) ** -2
     masks = one_hot(regions.long(), count).permute(2, 0, 1).float()

@@ -40,7 +40,7 @@ def scrambled(module: ImageOutputs, images: np.ndarray, seed: int) -> ImageOutpu
         hook.remove()
     gives_probabilities = copy.link == "identity" and scores.shape[1] > 1
     if not gives_probabilities and (spread := float(scores.std())) > 0:
-        copy.shift, copy.scale = float(scores.mean()), 1 / spread
+        copy.shift, copy.gain = float(scores.mean()), 1 / spread
     return copy
 
 

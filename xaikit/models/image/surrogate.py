@@ -67,7 +67,9 @@ class Surrogate:
     @cached_property
     def process(self) -> GaussianProcess:
         kind = PlanningProcess if self.is_adaptive else GaussianProcess
-        return kind(self.asked, self.answers[:, 0].copy(), probabilities=bool(self.game.model.classes))
+        return kind(
+            self.asked, self.answers[:, 0].copy(), probabilities=self.game.model.scale == "probability"
+        )
 
     def __call__(self, shown: np.ndarray) -> np.ndarray:
         """The explained output."""
