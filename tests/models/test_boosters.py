@@ -69,7 +69,7 @@ def test_histogram_boosting_on_categories_equals_brute_force_even_for_one_it_nev
     X, y = table(classes, categories)
     met = X["kind"] != X["kind"][:8].dropna().iloc[0]
     kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
-    check(kind(max_iter=12).fit(X[met], y[met]), X)
+    check(kind(max_iter=12, categorical_features="from_dtype").fit(X[met], y[met]), X)
 
 
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
