@@ -1,5 +1,6 @@
 """Finds the columns and categories that an estimator was fitted on, through any wrappers around it."""
 
+from collections import UserList
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,6 +38,8 @@ def inputs_of(model: Any) -> Inputs:
 
 def positions_of(transformer: Any, chosen: Any) -> list[int]:
     """The inputs that a part of a ColumnTransformer takes, by name, position, mask or slice."""
+    # scikit-learn 1.5 and 1.6 wrap the remainder's columns in a list that warns when it is read.
+    chosen = chosen.data if isinstance(chosen, UserList) else chosen
     names = list(getattr(transformer, "feature_names_in_", range(transformer.n_features_in_)))
     positions = pd.Series(range(len(names)), names)
     keys = [chosen.start, chosen.stop] if isinstance(chosen, slice) else np.ravel(chosen)
