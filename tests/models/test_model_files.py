@@ -4,11 +4,17 @@ import shutil
 import joblib
 import pytest
 import zoo
+from sklearn.ensemble import StackingClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV, KFold, TunedThresholdClassifierCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import xaikit
 from xaikit.core.errors import XaikitError
 from xaikit.models.adapters.files import load_model
+from xaikit.models.adapters.skops_guard import is_trusted
 
 X, TARGETS = zoo.shop()
 
@@ -83,3 +89,35 @@ def test_a_missing_or_cut_off_file_is_named(tmp_path, kind):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(XaikitError, match=r"cannot load the model .*model\.json"):
         load_model(path)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sklearn.feature_selection._base.attrgetter",
+        "sklearn.neighbors._base.Parallel",
+        "sklearn.metrics._scorer.partial",
+        "sklearn.metrics._scorer.get_scorer_names.__globals__",
+        "sklearn.datasets._base.load_files",
+        "sklearn.metrics.tests.test_common.np",
+        "sklearn.absent.Thing",
+        "os.system",
+    ],
+)
+def test_a_name_is_judged_by_what_it_leads_to(name):
+    assert not is_trusted(name)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        StackingClassifier([("bayes", GaussianNB())], cv=2),
+        GridSearchCV(make_pipeline(SelectKBest(k=1), GaussianNB()), {}, cv=KFold(2), scoring="roc_auc"),
+        TunedThresholdClassifierCV(GaussianNB(), cv=2),
+    ],
+    ids=type,
+)
+def test_scikit_learns_own_ensembles_and_searches_load_from_skops(tmp_path, model):
+    rows = X[["unit price"]]
+    pytest.importorskip("skops.io").dump(model.fit(rows, TARGETS["binary"]), tmp_path / "model.skops")
+    assert (load_model(tmp_path / "model.skops").predict_proba(rows) == model.predict_proba(rows)).all()

@@ -1,7 +1,5 @@
 """Finds columns of whole numbers that a model reads as codes, where nothing in the model says so."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from xaikit.models.adapters.answers import main_outputs
@@ -31,10 +29,11 @@ def code_columns(feed: Feed, matrix: np.ndarray) -> list[str]:
     rows = matrix[:PROBED_ROWS]
     unmoved = main_outputs(feed.predictor.call, feed(rows))
 
-    def jumps(features: Sequence[int], nudge: float) -> bool:
-        step = np.isin(np.arange(len(columns)), features) * nudge * np.fmax(np.abs(rows), 1)
+    def jumps(features: list[int], nudge: float) -> bool:
+        moved, own = np.vstack([rows, rows]), rows[:, features]
+        step = nudge * np.fmax(np.abs(own), 1)
+        moved[:, features] = np.vstack([own + step, own + 2 * step]).clip(low[features], high[features])
         try:
-            moved = np.vstack([rows + step, rows + 2 * step]).clip(low, high)
             once, twice = np.split(main_outputs(feed.predictor.call, feed(moved)), 2)
         except Exception:  # a user's model may refuse a value in any way
             return True

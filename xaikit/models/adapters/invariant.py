@@ -98,7 +98,9 @@ def check_rows_are_independent(feed: Feed, matrix: np.ndarray) -> None:
     tolerance = min(OTHER_BATCH * predictor.tolerance, 0.05)
     matrix = np.vstack([matrix, matrix[:1]])
     together = main_outputs(predictor.call, feed(matrix))
-    for few in (np.arange(len(matrix) // 2)[::-1], np.array([0])):
+    # The rows with the highest and the lowest answer are the least like the rest of their batch.
+    ranked = np.argsort(together[:, -1].astype(str) if together.dtype == object else together[:, -1])
+    for few in (ranked[len(ranked) // 2 :], ranked[-1:], ranked[:1]):
         apart = together.copy()
         # A model that cannot take so few rows fails loudly if an explainer ever gives it that.
         with suppress(Exception):

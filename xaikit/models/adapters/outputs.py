@@ -64,8 +64,10 @@ def read_outputs(predictor: Predictor, evidence: Evidence) -> Reading:
     known = [] if labels is None else np.unique(plain_labels(labels.dropna())).tolist()
     own = list(predictor.classes)
     if gives == "labels":
-        own = own or _sorted([*known, *raw[:, 0].tolist()])
-    elif len(own) != max(width, 2):
+        flags = [False, True] * (raw.dtype == bool and not known)
+        own = own or _sorted([*known, *flags, *raw[:, 0].tolist()])
+    # A network is trained on its labels' numbers, so the table may hold those.
+    elif len(own) != max(width, 2) or (predictor.inputs.takes == "tensor" and known == list(range(len(own)))):
         own = list(range(max(width, 2)))
 
     def convert(outputs: np.ndarray) -> np.ndarray:

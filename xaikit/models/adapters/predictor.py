@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from xaikit.models.black_box import SINGLE_ROUNDING
@@ -20,11 +21,14 @@ class Inputs:
     columns: Sequence[str] = ()
     width: int | None = None
     levels: Levels = field(default_factory=dict)
-    """The positions of the columns that it reads as categories, each with its values if it knows them."""
+    """The positions of the columns that it reads as categories, each with its values if it knows them.
+
+    The values include NaN if it has met gaps, or has its own way with them.
+    """
     prepare: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame
     """Makes the changes without which the library would refuse a table, such as text to categories."""
-    unseen: Callable[[int, Sequence[Any]], Sequence[Any]] | None = None
-    """Finds which of a column's values the model never saw, where `levels` cannot tell."""
+    unseen: Callable[[Levels], Levels] | None = None
+    """Finds which of each column's values the model never saw, where `levels` cannot tell."""
     are_all_codes_known: bool = False
     """It holds no code of the user's, so `levels` has every column that it reads as categories."""
 
@@ -59,6 +63,10 @@ def respelled(values: Sequence[Any], known: Sequence[Any]) -> list[Any]:
     """Each value as it is spelled in `known`, or as it is if it is not there."""
     exact, loose = {level: level for level in known}, {level_key(level): level for level in known}
     return [exact[value] if value in exact else loose.get(level_key(value), value) for value in values]
+
+
+def with_gaps(levels: Levels) -> Levels:
+    return {place: [*known, np.nan] if len(known) else known for place, known in levels.items()}
 
 
 def as_categories(frame: pd.DataFrame, levels: Levels) -> pd.DataFrame:

@@ -21,6 +21,7 @@ _TRUSTED_NAMES = {
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.impute._iterative._ImputerTriplet",
+    "sklearn.model_selection._classification_threshold._CurveScorer",
     "sklearn.tree._tree.Tree",
     "sklearn.utils._bunch.Bunch",
     "sklearn.utils._metadata_requests.MetadataRequest",

@@ -58,8 +58,8 @@ def wrap(
     def black_box(exact: Collection[str]) -> tuple[BlackBox, Adapter, np.ndarray]:
         with warnings.catch_warnings(action="ignore"):  # of feeds that are tried and not used
             fit = _find_feed(predictor, tables, sampled, exact)
-        others = [fit.feed.schema.encode(fit.feed.shown(one.take(np.arange(1)))) for one in tables[1:]]
-        model, adapter = _black_box(fit, sampled, request, labels, task)
+        others = [fit.feed.schema.encode(fit.feed.shown(one).iloc[:PROBED_ROWS]) for one in tables[1:]]
+        model, adapter = _black_box(fit, sampled, others, request, labels, task)
         return with_compiled_form(model, fit.feed, fit.sample), adapter, np.vstack([fit.sample, *others])
 
     model, adapter, sample = black_box(())
@@ -90,9 +90,10 @@ def _find_feed(predictor: Predictor, tables: Sequence[Rows], sampled: Rows, exac
     untouched = invariant.untouched_answers(predictor, sampled.select(read))
     shown = stacked([table.shown for table in tables])
     own = stacked([table.select(read).own() for table in tables])
-    errors: list[XaikitError] = []
+    failures: list[Exception] = []
+    disagreement = None
     tried: pd.DataFrame | None = None
-    for spelling in spellings(predictor, from_file=sampled.from_file):
+    for spelling in spellings(predictor, own, shown[read], from_file=sampled.from_file):
         spelled = spelling(own, shown[read])
         if tried is not None and spelled.equals(tried):
             continue
@@ -104,20 +105,26 @@ def _find_feed(predictor: Predictor, tables: Sequence[Rows], sampled: Rows, exac
                 found = main_part(answer, len(sample))
                 expected = invariant.own_answers(feed, sampled) if untouched is None else untouched
             except Exception as error:
-                errors.append(invariant.failure(predictor, error))
-                errors[-1].__cause__ = error
+                failures.append(error)
                 continue
             if invariant.agree(expected, found, predictor.tolerance):
                 unseen = unseen_values(predictor, spelled, is_accepted=untouched is not None)
                 return _Fit(feed, sample, answer, (*changes(predictor, own, spelled), *unseen))
-            errors.insert(0, invariant.disagreement(feed, sampled, sample, expected))
+            disagreement = disagreement or invariant.disagreement(feed, sampled, sample, expected)
     # Values that the model does not know at all are a plainer cause than its own complaint.
     unseen_values(predictor, spelled, is_accepted=untouched is not None)
-    raise errors[0]
+    if disagreement is not None:
+        raise disagreement
+    raise invariant.failure(predictor, failures[0]) from failures[0]
 
 
 def _black_box(
-    fit: _Fit, sampled: Rows, request: OutputRequest, labels: pd.Series | None, task: Task | None
+    fit: _Fit,
+    sampled: Rows,
+    others: list[np.ndarray],
+    request: OutputRequest,
+    labels: pd.Series | None,
+    task: Task | None,
 ) -> tuple[BlackBox, Adapter]:
     sample, few = fit.sample, fit.sample[:DECIDED_ROWS]
     predictor, decided = fit.feed.predictor, _decided(fit.feed, few)
@@ -127,7 +134,9 @@ def _black_box(
     feed = replace(fit.feed, predictor=predictor)
     raw = predictor.call(feed(sample)) if is_picked else main_part(fit.answer, len(sample))
     last_step = predictor.last_step(feed(few)) if predictor.gives == "unknown" else None
-    reading = read_outputs(predictor, Evidence(raw, labels, task, request, last_step))
+    # Without labels, only a function's own answers show its classes, and some may be in the other rows alone.
+    more = [_answers(feed, one) for one in others] if predictor.gives == "unknown" and labels is None else []
+    reading = read_outputs(predictor, Evidence(np.vstack([raw, *more]), labels, task, request, last_step))
     adapter = Adapter(feed, sampled.take(np.arange(1)), [(sample, raw)])
 
     def asking(call: Callable[[Any], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
@@ -158,8 +167,12 @@ def _decided(feed: Feed, matrix: np.ndarray) -> np.ndarray | None:
     """The model's own labels for some rows, if it has a rule of its own."""
     if feed.predictor.decide is None:
         return None
+    return _answers(replace(feed, predictor=replace(feed.predictor, call=feed.predictor.decide)), matrix)
+
+
+def _answers(feed: Feed, matrix: np.ndarray) -> np.ndarray:
     try:
-        return main_outputs(feed.predictor.decide, feed(matrix))
+        return main_outputs(feed.predictor.call, feed(matrix))
     except Exception as error:
         raise invariant.failure(feed.predictor, error) from error
 

@@ -155,7 +155,11 @@ def _as_numbers(inputs: Any, library: str, levels: Mapping[int, Sequence[Any]]) 
         for name in (inputs := inputs.copy(deep=False)).select_dtypes("category"):
             if not (known := levels.get(inputs.columns.get_loc(name))):
                 raise LookupError(f"the model does not say how it numbers the categories of {name}")
-            inputs[name] = inputs[name].cat.set_categories(known).cat.codes.replace(-1, np.nan)
+            inputs[name] = (
+                inputs[name]
+                .cat.set_categories([value for value in known if pd.notna(value)])
+                .cat.codes.replace(-1, np.nan)
+            )
     return (
         inputs.to_numpy(float, na_value=np.nan)
         if isinstance(inputs, pd.DataFrame)

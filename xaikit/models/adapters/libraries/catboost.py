@@ -1,7 +1,10 @@
 """CatBoost's models."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import catboost
@@ -9,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core.errors import XaikitError
-from xaikit.models.adapters.predictor import Inputs, Predictor, level_key
+from xaikit.models.adapters.predictor import Inputs, Levels, Predictor, level_key
+
+_MIXER = 0x4906BA494954CB65  # CatBoost keys its statistics by a category's hash, multiplied twice by this
 
 
 def describe(model: catboost.CatBoost) -> Predictor:
@@ -27,7 +32,13 @@ def describe(model: catboost.CatBoost) -> Predictor:
 
     levels = dict.fromkeys(positions, ())
     inputs = Inputs(
-        "frame" if named else "array", names * named, len(names), levels, prepare, are_all_codes_known=True
+        "frame" if named else "array",
+        names * named,
+        len(names),
+        levels,
+        prepare,
+        partial(_unseen, model),
+        are_all_codes_known=True,
     )
     if not classes and loss != "CrossEntropy":
         kind = "Exponent" if loss.startswith(("Poisson", "Tweedie")) else "RawFormulaVal"
@@ -36,6 +47,40 @@ def describe(model: catboost.CatBoost) -> Predictor:
     call = getattr(model, "predict_proba", partial(predict, "Probability"))
     scores, decide = partial(predict, "RawFormulaVal"), partial(predict, "Class")
     return Predictor(model, "CatBoost", call, "probabilities", classes, inputs, scores, decide)
+
+
+def _unseen(model: catboost.CatBoost, values: Levels) -> Levels:
+    """CatBoost keeps only hashes of its categories, and shows them only in the JSON that it exports.
+
+    Of a one-hot column it keeps only those that it splits on, so there the whole column is known or not.
+    """
+    positions, count = model.get_cat_feature_indices(), max(1, *map(len, values.values()))
+    texts = {j: list(map(str, _as_text(own))) for j, own in values.items()}
+    cells = np.zeros((count, len(model.feature_names_)), dtype=object)
+    for j, own in texts.items():
+        cells[:, j] = np.resize(own or ["nan"], count)
+    try:
+        with TemporaryDirectory() as folder:
+            pool = catboost.Pool(cells, cat_features=positions, feature_names=model.feature_names_)
+            model.save_model(path := f"{folder}/model.json", "json", pool=pool)
+            exported = json.loads(Path(path).read_bytes())
+    except catboost.CatBoostError:  # it exports no model with text features
+        return {}
+    hashes = {one["value"]: one["hash"] for one in exported["features_info"].get("cat_features_hash", ())}
+    unseen = {}
+    for column in exported["features_info"].get("categorical_features", ()):
+        j, split_on = column["flat_feature_index"], {one % 2**32 for one in column.get("values", ())}
+        is_text = len(values[j]) > 1 and all(isinstance(value, str) for value in values[j])
+        if split_on and is_text and split_on.isdisjoint(hashes[text] for text in texts[j]):
+            unseen[j] = list(values[j])
+    for description, table in exported.get("ctr_data", {}).items():
+        column, *others = json.loads(description)["identifier"]
+        if not others and column["combination_element"] == "cat_feature_value":
+            j = positions[column["cat_feature_index"]]
+            known = set(map(int, table["hash_map"][:: table["hash_stride"]]))
+            keys = [_MIXER**2 * int(np.uint32(hashes[text]).view(np.int32)) % 2**64 for text in texts[j]]
+            unseen[j] = [value for value, key in zip(values[j], keys, strict=True) if key not in known]
+    return unseen
 
 
 def _without_floats(values: pd.Series) -> pd.Series:

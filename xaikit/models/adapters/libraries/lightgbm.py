@@ -1,14 +1,14 @@
 """LightGBM's estimators and its `Booster`."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import lightgbm
+import pandas as pd
 
 from xaikit.core.errors import XaikitError
 from xaikit.models.adapters.libraries.sklearn import describe_outputs
-from xaikit.models.adapters.predictor import Gives, Inputs, Predictor, as_categories
+from xaikit.models.adapters.predictor import Gives, Inputs, Levels, Predictor, as_categories, with_gaps
 
 
 def describe(model: Any) -> Predictor:
@@ -45,5 +45,18 @@ def _inputs(booster: lightgbm.Booster) -> Inputs:
     paired = known if len(known) == len(positions) else [()] * len(positions)
     levels = dict(zip(positions, paired, strict=True))
     takes: Any = "frame" if names or known else "array"
-    prepare = partial(as_categories, levels=levels)
-    return Inputs(takes, names, booster.num_feature(), levels, prepare, are_all_codes_known=True)
+
+    def prepare(frame: pd.DataFrame) -> pd.DataFrame:
+        return as_categories(frame, levels if paired is known else _by_their_values(frame, known, positions))
+
+    return Inputs(takes, names, booster.num_feature(), with_gaps(levels), prepare, are_all_codes_known=True)
+
+
+def _by_their_values(frame: pd.DataFrame, known: list[list[Any]], positions: list[int]) -> Levels:
+    """The column of each list of categories. An ordered one has a list too, but counts as a number."""
+    levels: dict[int, list[Any]] = {}
+    for j, (_, values) in enumerate(frame.items()):
+        may_be_listed = len(levels) < len(known) and (j in positions or values.dtype.kind not in "iufb")
+        if may_be_listed and (values.dtype == "category" or values.isin(known[len(levels)]).any()):
+            levels[j] = known[len(levels)]
+    return levels

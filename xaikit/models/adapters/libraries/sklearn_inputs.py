@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xaikit.models.adapters.predictor import Inputs, Levels
+from xaikit.models.adapters.predictor import Inputs, Levels, with_gaps
 
 # Where a wrapper keeps the fitted estimators that it hands its input to, unchanged.
 _INNER = (
@@ -33,7 +33,9 @@ def inputs_of(model: Any) -> Inputs:
     width = getattr(model, "n_features_in_", None) or first.width
     takes: Any = "frame" if columns else "array" if width else "as given"
     levels = _joined([_levels(model), *(one.levels for one in inner)])
-    return Inputs(takes, columns, width, levels, first.prepare, first.unseen, _holds_no_own_code(model))
+    # Each of several inner models may have met other values.
+    unseen = first.unseen if len(inner) == 1 else None
+    return Inputs(takes, columns, width, levels, first.prepare, unseen, _holds_no_own_code(model))
 
 
 def positions_of(transformer: Any, chosen: Any) -> list[int]:
@@ -90,12 +92,12 @@ def _levels(step: Any) -> Levels:
         )
     if getattr(step, "is_categorical_", None) is not None:
         flagged = dict.fromkeys(np.flatnonzero(step.is_categorical_).tolist(), ())
-        return _joined([flagged, _levels(getattr(step, "_preprocessor", None))])
+        return with_gaps(_joined([flagged, _levels(getattr(step, "_preprocessor", None))]))
     if type(step).__module__.startswith("category_encoders."):
         names, mappings = list(step.feature_names_in_), getattr(step, "ordinal_encoder", None) or step
         known = [one for one in getattr(mappings, "mapping", None) or () if isinstance(one, dict)]
-        return {names.index(one["col"]): pd.Series(one["mapping"]).index.dropna().tolist() for one in known}
-    return {j: known[pd.notna(known)].tolist() for j, known in enumerate(getattr(step, "categories_", ()))}
+        return {names.index(one["col"]): pd.Series(one["mapping"]).index.tolist() for one in known}
+    return {j: known.tolist() for j, known in enumerate(getattr(step, "categories_", ()))}
 
 
 def _levels_of_pipeline(steps: list[Any]) -> Levels:
@@ -104,6 +106,8 @@ def _levels_of_pipeline(steps: list[Any]) -> Levels:
     first, *rest = steps
     origins = _unchanged(first)
     later = _moved(_levels_of_pipeline(rest), origins) if origins else {}
+    if hasattr(first, "statistics_") or hasattr(first, "transformers_"):
+        later = with_gaps(later)
     # An imputer knows the text that stands for a gap, though the encoder after it never sees that.
     if isinstance(marker := getattr(first, "missing_values", None), str):
         later = {j: [*known, marker] for j, known in later.items()}

@@ -10,7 +10,7 @@ import xgboost
 
 from xaikit.core.errors import XaikitError, listed
 from xaikit.models.adapters.libraries.sklearn import describe_outputs
-from xaikit.models.adapters.predictor import Gives, Inputs, Levels, Predictor, as_categories
+from xaikit.models.adapters.predictor import Gives, Inputs, Levels, Predictor, as_categories, with_gaps
 
 _WITHOUT_PROBABILITIES = ("multi:softmax", "binary:logitraw", "binary:hinge")
 
@@ -80,7 +80,7 @@ def _inputs(booster: xgboost.Booster, *, takes_codes: bool) -> Inputs:
         "frame" if names else "array",
         names,
         booster.num_features(),
-        levels,
+        with_gaps(levels),
         prepare,
         are_all_codes_known=True,
     )
