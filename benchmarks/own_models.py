@@ -1,6 +1,6 @@
 """Users' own models on real tables with categories and gaps: are they explained rightly, and how fast?
 
-    PYTHONPATH=tests python benchmarks/own_models.py FOLDER [kinds|speed]
+    PYTHONPATH=tests python benchmarks/own_models.py FOLDER [kinds|speed|generated]
 
 FOLDER holds titanic.csv, penguins.csv, mpg.csv and diamonds.csv.
 """
@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import generated_models
 import numpy as np
 import shap
 import zoo
@@ -55,6 +56,17 @@ def speed(folder: Path) -> None:
             print(f"{name:<10}{type(last).__name__:<24}{figures}")
 
 
+def generated(folder: Path, count: int = 1000) -> None:
+    """Models drawn from wrappers, encoders, dtypes, containers and libraries. A wrong answer raises."""
+    refused = 0
+    for seed in range(count):
+        drawn = generated_models.draw(seed)
+        if (message := generated_models.refusal(drawn)) is not None:
+            refused += 1
+            print(seed, drawn.recipe, message, flush=True)
+    print(f"{count - refused:,} of {count:,} models were explained exactly, and {refused} refused")
+
+
 def side_by_side(model, X, rows=50):
     schema, predict = Schema.of(X), zoo.usual_outputs(model)
     matrix = schema.encode(X)
@@ -75,5 +87,5 @@ def side_by_side(model, X, rows=50):
 
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["kinds", "speed"]:
-        {"kinds": kinds, "speed": speed}[part](Path(sys.argv[1]))
+    for part in sys.argv[2:] or ["kinds", "speed", "generated"]:
+        {"kinds": kinds, "speed": speed, "generated": generated}[part](Path(sys.argv[1]))

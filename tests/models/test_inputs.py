@@ -37,7 +37,7 @@ def one_hot(last, *before, column="job"):
 
 
 def booster(library, **options):
-    module = pytest.importorskip(library)
+    module = pytest.importorskip(library, "3.1" if library == "xgboost" else None)
     if library == "xgboost":
         return module.XGBClassifier(n_estimators=5, enable_categorical=True, n_jobs=1, **options)
     if library == "lightgbm":

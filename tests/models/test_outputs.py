@@ -149,8 +149,8 @@ def test_a_label_that_only_the_explained_rows_get_is_a_class():
 
 
 def test_outputs_that_were_taken_for_probabilities_may_not_leave_their_range():
+    rows = pd.DataFrame({"a": [0.1, 0.9], "b": [0.8, 0.0]})
     with pytest.raises(XaikitError, match="taken for probabilities"):
-        rows = pd.DataFrame({"a": [0.1, 0.9], "b": [0.8, 0.0]})
         xaikit.explain(lambda frame: frame.a + frame.b, rows[:1], background=rows[1:], explained_class=1)
 
 

@@ -40,7 +40,7 @@ class Column:
         if isinstance(dtype, pd.CategoricalDtype):
             return cls(name, dtype, tuple(dtype.categories))
         if dtype.kind in "iufMm" and not categorical:
-            column = cls(name, dtype, flag=values.head(100).nunique() <= 2 and values.nunique() <= 2)
+            column = cls(name, dtype, flag=_has_two_values_at_most(values))
             return (
                 replace(column, exact=column._exact_values(values)) if _needs_more_digits(values) else column
             )
@@ -124,6 +124,11 @@ class Column:
         return pd.Series(self.categories, dtype=self.dtype).array
 
 
+def _has_two_values_at_most(values: pd.Series) -> bool:
+    # The first rows settle it for most columns. A gap may be among them.
+    return len(pd.unique(values.array[:100])) <= 3 and values.nunique() <= 2
+
+
 def _as_floats(values: pd.Series) -> np.ndarray:
     if values.dtype.kind == "M":
         moments = _without_arrow(values)
@@ -199,6 +204,13 @@ class Schema:
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         if missing := [name for name in self.names if name not in frame.columns]:
             raise XaikitError(f"the rows lack these columns: {listed(missing)}")
+        if self._common_dtype is not None:
+            # All at once, which is far quicker for a wide table.
+            numbers = frame if frame.columns.tolist() == list(self.names) else frame[list(self.names)]
+            if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in numbers.dtypes):
+                matrix = np.array(numbers.to_numpy(float), order="C")
+                if not np.isinf(matrix).any():
+                    return matrix
         return np.column_stack([column.encode(frame[column.name]) for column in self.columns])
 
     def decode(self, matrix: np.ndarray) -> pd.DataFrame:

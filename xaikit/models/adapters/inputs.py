@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from xaikit.core.errors import XaikitError, listed
 from xaikit.data.tables.schema import Column, Schema
 from xaikit.data.tables.table import spelled_alike
 from xaikit.models.adapters.predictor import Predictor
-from xaikit.models.adapters.rows import Pack, Rows, as_array, text_columns
+from xaikit.models.adapters.rows import Pack, Rows, as_array, text_columns, with_labels
 from xaikit.models.adapters.spellings import Spelling
 
 MOST_CODES = 50
@@ -96,10 +96,13 @@ def feeds(
     uncleaned = tuple(
         name for name in read if example.from_file and not _stands_for(shown[name], spelled[name])
     )
-    shown = shown.assign(**{name: spelled[name] for name in uncleaned})
+    if uncleaned:
+        shown = shown.assign(**{name: spelled[name] for name in uncleaned})
     prepared = predictor.inputs.prepare(spelled)
-    numbers = [name for name in read if shown[name].dtype.kind in "iufMm"]
-    objects = {name for name in numbers if prepared[name].dtype == object}
+    dtypes = dict(prepared.dtypes.items())
+    objects = {
+        name for name in read if dtypes[name] == np.dtype(object) and shown[name].dtype.kind in "iufMm"
+    }
     if predictor.inputs.takes == "tensor" and (text := set(text_columns(prepared)) - objects):
         raise XaikitError(
             f"a torch module takes only numbers, but the table has text or dates in {listed(sorted(text))}; "
@@ -111,7 +114,9 @@ def feeds(
     for categorical in [codes, codes | objects][: 1 + bool(objects - codes)]:
         schema = Schema.of(shown, categorical, gaps_apart=True)
         by_name = dict(zip(schema.names, schema.columns, strict=True))
-        fed = Schema(tuple(_fed(by_name[name], shown[name], prepared[name], name in exact) for name in read))
+        fed = Schema(
+            tuple(_fed(by_name[name], shown, prepared, dtypes[name], name in exact) for name in read)
+        )
         for from_array, pack in _packers(predictor, example.select(read)):
             yield Feed(predictor, schema, fed, spelling, uncleaned, from_array, pack)
 
@@ -119,7 +124,7 @@ def feeds(
 def _packers(predictor: Predictor, example: Rows) -> list[tuple[bool, Pack]]:
     inputs, as_given = predictor.inputs, example.packer()
     array = True, lambda cells: cells
-    frame = False, lambda cells: cells.set_axis(inputs.columns, axis=1) if inputs.columns else cells
+    frame = False, partial(with_labels, labels=pd.Index(inputs.columns or example.shown.columns))
     if inputs.takes == "tensor":
         return [(True, lambda cells: cells.astype(float) if cells.dtype == object else cells)]
     # A sparse matrix stays sparse: XGBoost, for one, reads what it leaves out as gaps.
@@ -128,11 +133,11 @@ def _packers(predictor: Predictor, example: Rows) -> list[tuple[bool, Pack]]:
     if inputs.takes == "as given":
         return [as_given, array] if example.named or as_given[0] else [array, as_given]
     usual = frame if inputs.takes == "frame" else array
-    # A user's own step may tell containers apart, so it gets theirs, unless it was fitted on another kind.
+    # Models tell containers apart in small ways, so each gets the user's, unless it was fitted on another.
     labels = example.given.columns if isinstance(example.given, pd.DataFrame) else ()
     has_names = example.named and all(isinstance(label, str) for label in labels)
     is_as_fitted = has_names == (inputs.takes == "frame") and not example.from_file
-    return [as_given, usual] if is_as_fitted and not inputs.are_all_codes_known else [usual, as_given]
+    return [as_given, usual] if is_as_fitted else [usual, as_given]
 
 
 def _stands_for(cleaned: pd.Series, spelled: pd.Series) -> bool:
@@ -143,14 +148,14 @@ def _stands_for(cleaned: pd.Series, spelled: pd.Series) -> bool:
     return pairs["cleaned"].is_unique and pairs["spelled"][pairs["cleaned"].isna()].isna().all()
 
 
-def _fed(column: Column, shown: pd.Series, prepared: pd.Series, whole: bool) -> Column:
+def _fed(column: Column, shown: pd.DataFrame, prepared: pd.DataFrame, dtype: Any, whole: bool) -> Column:
     """The column, with the values and the dtype that the model is given."""
     if column.categories is None:
-        is_number = prepared.dtype.kind in "iuf"
-        return replace(column, whole=whole, dtype=prepared.dtype if is_number else column.dtype)
-    if prepared.dtype == shown.dtype and prepared.equals(shown):
-        return replace(column, dtype=prepared.dtype)
-    codes, first = np.unique(np.nan_to_num(column.encode(shown), nan=-1), return_index=True)
-    values = dict(zip(codes.tolist(), prepared.iloc[first].tolist(), strict=True))
+        return replace(column, whole=whole, dtype=dtype if dtype.kind in "iuf" else column.dtype)
+    before, after = shown[column.name], prepared[column.name]
+    if dtype == before.dtype and after.equals(before):
+        return replace(column, dtype=dtype)
+    codes, first = np.unique(np.nan_to_num(column.encode(before), nan=-1), return_index=True)
+    values = dict(zip(codes.tolist(), after.iloc[first].tolist(), strict=True))
     categories = tuple(values.get(code, np.nan) for code in range(len(column.categories)))
-    return replace(column, categories=categories, dtype=prepared.dtype, gap=values.get(-1, np.nan))
+    return replace(column, categories=categories, dtype=dtype, gap=values.get(-1, np.nan))

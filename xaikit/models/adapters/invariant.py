@@ -57,7 +57,9 @@ def verify(model: BlackBox, schema: Schema, rows: Any) -> BlackBox:
         # Another kind of container may mean something else to the model, as an array does to LightGBM.
         own = replace(own, is_table=own.is_table and type(own.given) is type(adapter.example.given))
         try:
-            expected, found = own_answers(feed, own), main_outputs(feed.predictor.call, feed(matrix))
+            is_same = is_fed_untouched(feed, own, inputs := feed(matrix))
+            found = main_outputs(feed.predictor.call, inputs)
+            expected = found if is_same else own_answers(feed, own)
         except Exception as error:
             raise failure(feed.predictor, error) from error
         if not agree(expected, found, feed.predictor.tolerance):
@@ -66,6 +68,14 @@ def verify(model: BlackBox, schema: Schema, rows: Any) -> BlackBox:
     return (
         model if model.structure is None or reproduces(model, matrix, model(matrix)) else model.uncompiled()
     )
+
+
+def is_fed_untouched(feed: Feed, rows: Rows, inputs: Any) -> bool:
+    """Whether `inputs` are the user's own rows to the last bit, which spares a call.
+
+    A user's own code may also read the index, so it is always called on both.
+    """
+    return feed.predictor.inputs.are_all_codes_known and rows.select(feed.fed.names).are_exactly(inputs)
 
 
 def untouched_answers(predictor: Predictor, rows: Rows) -> np.ndarray | None:

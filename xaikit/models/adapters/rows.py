@@ -44,6 +44,8 @@ class Rows:
 
     def own(self) -> pd.DataFrame:
         """The cells of `given`, under the names of `shown`."""
+        if not self.from_file and not _may_hold_objects(self.given):
+            return self.shown.reset_index(drop=True)
         cells = cells_of(self.given).iloc[:, list(self.places)]
         return cells.set_axis(self.shown.columns, axis=1).reset_index(drop=True)
 
@@ -51,6 +53,8 @@ class Rows:
         return replace(self, shown=self.shown.iloc[positions], given=_part(self.given, positions, None))
 
     def select(self, names: Sequence[str]) -> "Rows":
+        if list(names) == self.shown.columns.tolist():
+            return self
         if missing := [name for name in names if name not in self.shown.columns]:
             raise XaikitError(f"the rows lack these columns: {listed(missing)}")
         places = tuple(self.places[j] for j in self.shown.columns.get_indexer(names))
@@ -70,11 +74,29 @@ class Rows:
         is_whole = self.places == tuple(range(self.given.shape[1]))
         return deepcopy(self.given if is_whole else _part(self.given, None, list(self.places)))
 
+    def are_exactly(self, inputs: Any) -> bool:
+        """Whether `inputs` is a DataFrame or an array with the same labels, dtypes and values."""
+        if type(inputs) is not type(self.given) or not self.is_table or _may_hold_objects(inputs):
+            return False
+        given = self.untouched()
+        if isinstance(inputs, np.ndarray):
+            return (
+                inputs.dtype == given.dtype
+                and inputs.dtype.kind in "iuf"
+                and np.array_equal(inputs, given, True)
+            )
+        # To pandas, unordered categories are equal in any order, but their codes are not.
+        return not any(isinstance(dtype, pd.CategoricalDtype) for dtype in given.dtypes) and inputs.equals(
+            given.reset_index(drop=True)
+        )
+
     def packer(self) -> tuple[bool, Pack]:
         """How to put other rows in a container like this one, and whether that starts from an array."""
-        example, library = self.take(np.arange(1)).untouched(), _library(self.given)
+        library = _library(self.given)
         if library == "pandas":
-            return False, lambda frame: frame.set_axis(example.columns, axis=1)
+            labels = self.given.columns[list(self.places)]
+            return False, lambda frame: with_labels(frame, labels)
+        example = self.take(np.arange(1)).untouched()
         if library in ("polars", "pyarrow"):
             return False, lambda frame: _like_arrow(frame, example)
         if library == "scipy":
@@ -86,15 +108,20 @@ class Rows:
         return True, lambda array: np.asarray(array, dtype=dtype)
 
 
+def with_labels(frame: pd.DataFrame, labels: pd.Index) -> pd.DataFrame:
+    return frame if frame.columns.identical(labels) else frame.set_axis(labels, axis=1)
+
+
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One below the other, in the first one's dtypes wherever those can hold the others' values."""
     first, *others = (frame.reset_index(drop=True) for frame in frames)
     for other in others:
-        for name in [name for name, dtype in first.dtypes.items() if dtype != other[name].dtype]:
+        for name in first.columns[first.dtypes.to_numpy() != other.dtypes.to_numpy()]:
             first[name], other[name] = _alike(first[name], other[name])
     # A later frame may have added categories to the first one's.
-    categorical = {name: dtype for name, dtype in first.dtypes.items() if dtype == "category"}
-    return pd.concat([first, *(one.astype(categorical) for one in others)], ignore_index=True)
+    categorical = {name: kind for name, kind in first.dtypes.items() if isinstance(kind, pd.CategoricalDtype)}
+    others = [one.astype(categorical) if categorical else one for one in others]
+    return pd.concat([first, *others], ignore_index=True) if others else first
 
 
 def as_array(frame: pd.DataFrame) -> np.ndarray:
@@ -130,6 +157,13 @@ def _alike(first: pd.Series, other: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 _CONTAINERS = ("numpy", "pandas", "polars", "pyarrow", "scipy", "torch")
+
+
+def _may_hold_objects(container: Any) -> bool:
+    """Only columns of Python objects are shown in another dtype than they were given in."""
+    if isinstance(container, pd.DataFrame):
+        return np.dtype(object) in container.dtypes.tolist()
+    return not isinstance(container, np.ndarray) or container.dtype == object
 
 
 def _library(container: Any) -> str:

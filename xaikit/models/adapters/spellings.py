@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -45,18 +46,20 @@ def spellings(
 def changes(predictor: Predictor, own: pd.DataFrame, spelled: pd.DataFrame) -> list[str]:
     """Notes on the values that the model is given in another form than the user's."""
     notes = []
-    for name in own.columns:
+    for name in [] if spelled is own else own.columns:
         if own[name].equals(spelled[name]):
             continue
-        before, after = own[name].astype(object), spelled[name].astype(object)
-        differs = (before.isna() != after.isna()) | (before.fillna(0) != after.fillna(0))
-        if differs.any():
-            pairs = pd.DataFrame({"before": before, "after": after})[differs].drop_duplicates("before")[:3]
-            examples = listed(f"{old!r} as {new!r}" for old, new in pairs.to_numpy())
+        pairs = pd.DataFrame({"old": own[name], "new": spelled[name]}).drop_duplicates("old")
+        changed = (f"{old!r} as {new!r}" for old, new in pairs.astype(object).to_numpy() if _differ(old, new))
+        if examples := listed(islice(changed, 3)):
             notes.append(
                 f"In {name}, {predictor.name} is given values in the form that it takes: {examples}."
             )
     return notes
+
+
+def _differ(old: Any, new: Any) -> bool:
+    return pd.isna(old) != pd.isna(new) if pd.isna(old) or pd.isna(new) else old != new
 
 
 def unseen_values(predictor: Predictor, spelled: pd.DataFrame, *, is_accepted: bool) -> list[str]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def _sampling_order(count: int, labels: pd.Series | None) -> np.ndarray:
 def _find_feed(predictor: Predictor, tables: Sequence[Rows], sampled: Rows, exact: Collection[str]) -> _Fit:
     """The first feed that gives the model's own answers on `sampled`."""
     read = columns_read(predictor, list(sampled.shown.columns), by_name=sampled.named)
-    untouched = invariant.untouched_answers(predictor, sampled.select(read))
+    untouched = cache(lambda: invariant.untouched_answers(predictor, sampled.select(read)))
     shown = stacked([table.shown for table in tables])
     own = stacked([table.select(read).own() for table in tables])
     failures: list[Exception] = []
@@ -101,18 +102,20 @@ def _find_feed(predictor: Predictor, tables: Sequence[Rows], sampled: Rows, exac
         for feed in feeds(predictor, sampled, shown, spelling, spelled, exact):
             sample = feed.schema.encode(feed.shown(sampled))
             try:
-                answer = predictor.call(feed(sample))
+                is_same = invariant.is_fed_untouched(feed, sampled, inputs := feed(sample))
+                answer = predictor.call(inputs)
                 found = main_part(answer, len(sample))
-                expected = invariant.own_answers(feed, sampled) if untouched is None else untouched
+                if (expected := found if is_same else untouched()) is None:
+                    expected = invariant.own_answers(feed, sampled)
             except Exception as error:
                 failures.append(error)
                 continue
             if invariant.agree(expected, found, predictor.tolerance):
-                unseen = unseen_values(predictor, spelled, is_accepted=untouched is not None)
+                unseen = unseen_values(predictor, spelled, is_accepted=is_same or untouched() is not None)
                 return _Fit(feed, sample, answer, (*changes(predictor, own, spelled), *unseen))
             disagreement = disagreement or invariant.disagreement(feed, sampled, sample, expected)
     # Values that the model does not know at all are a plainer cause than its own complaint.
-    unseen_values(predictor, spelled, is_accepted=untouched is not None)
+    unseen_values(predictor, spelled, is_accepted=untouched() is not None)
     if disagreement is not None:
         raise disagreement
     raise invariant.failure(predictor, failures[0]) from failures[0]

@@ -47,6 +47,8 @@ def _inputs(booster: lightgbm.Booster) -> Inputs:
     takes: Any = "frame" if names or known else "array"
 
     def prepare(frame: pd.DataFrame) -> pd.DataFrame:
+        if sum(isinstance(dtype, pd.CategoricalDtype) for dtype in frame.dtypes) == len(known):
+            return frame
         return as_categories(frame, levels if paired is known else _by_their_values(frame, known, positions))
 
     return Inputs(takes, names, booster.num_feature(), with_gaps(levels), prepare, are_all_codes_known=True)
