@@ -86,8 +86,8 @@ class Given:
 
 
 def _check_class(found: Explanation, case: Case) -> None:
-    """Attributions for the other of two classes have every sign reversed."""
-    if len(case.model.classes) != 2 or found.contributions is None:
+    """Attributions for the other of two classes have every sign reversed. Unsigned ones cannot be told."""
+    if len(case.model.classes) != 2 or found.contributions is None or found.contributions.min() >= 0:
         return
     outputs = case.model(case.rows)
     above_usual = (outputs - case.model(case.background).mean(axis=0))[np.arange(len(outputs)), case.outputs]
