@@ -26,9 +26,10 @@ PEOPLE = pd.DataFrame(
         ("rules", ["yes", "no", "no", "yes"]),
         ("scores", [0, 0, 1, 1]),
         ("formula", [9.5, 10, 2.8 / 1.5, 1.75]),
+        ("curves", [3, 11.5, 7, 12]),
     ],
 )
-def test_a_model_saved_in_format_1_still_opens(name, expected):
+def test_a_model_saved_in_each_format_opens(name, expected):
     model = WhiteBox.load(STORED / f"{name}.json")
     assert model.predict(PEOPLE).tolist() == pytest.approx(expected)
     assert WhiteBox.from_dict(json.loads(json.dumps(model.to_dict()))) == model
@@ -60,7 +61,7 @@ def test_a_boolean_matches_however_it_is_stored(column):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "upgrade xaikit"),
+        ({"format_version": 3}, "upgrade xaikit"),
         ({"format": "other"}, "not a saved white box"),
         ({"rules": []}, "damaged"),
         ({"mivs": [{"name": "m"}]}, "lacks 'formula'"),

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from xaikit.whitebox import WhiteBox
     from xaikit.whitebox.search.choosing import FrontModel
 
+WhiteBoxKind = Literal["law", "fit", "copy"]
 Unit = Literal["contribution", "bin weight", "slope", "gradient", "importance"]
 Scale = Literal["probability", "log-odds", "value"]
 Piece = TypeVar("Piece")
@@ -86,7 +87,7 @@ class Explanation:
     regions: np.ndarray | None = None
     """For images, `xaikit.explain` copies the case's regions here."""
     white_box: WhiteBox | None = None
-    """Set where the values explain a readable model of the data, in place of the black box."""
+    """Set where the values explain a readable model, in place of the black box."""
     front: Sequence[FrontModel] = ()
     """The simpler and the closer models that the white box was chosen from."""
     rows: pd.DataFrame | None = None
@@ -99,6 +100,10 @@ class Explanation:
     """What was assumed about the model, or found odd in its input. xaikit fills this in."""
     features: tuple[str, ...] = ()
     """The features' names. xaikit fills this in."""
+    white_box_kind: WhiteBoxKind = "fit"
+    """The data's "law", a "fit" to data in which no law was found, or a "copy" of the black box."""
+    data_model: WhiteBox | None = None
+    """Beside a copy, the best readable model of the labels. It can expose a shortcut."""
 
     def about(self, case: Case) -> Explanation:
         """This explanation with the class, scale and notes of the case, and a base if it has none."""

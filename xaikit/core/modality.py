@@ -50,7 +50,8 @@ class Reference:
     """For each feature, whether it never reads it."""
     model: BlackBox | None = None
     """It as a black box on the case's rows, where it can be one."""
-    beats_black_box: bool = False
+    better_values: np.ndarray | None = None
+    """The Shapley values of a readable model of the data that is clearly more accurate than the black box."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from xaikit.core.check import Check
-from xaikit.core.interface import Case, Scale, Unit
+from xaikit.core.interface import Case, Scale, Unit, WhiteBoxKind
 from xaikit.core.storage import packed
 
 FORMAT_VERSION = 2
@@ -71,6 +71,11 @@ class WhiteBox(Record, frozen=True, kw_only=True):
     summary: dict[str, Any] | None = None
     classes: dict[str, Any] | None = None
     """On images, the rules of each explained class."""
+    kind: WhiteBoxKind = "fit"
+    mixed_fidelity: Figure = None
+    """R² against the black box's outputs, on mixes of held-out and background rows."""
+    search_distance: Figure = None
+    """Between its Shapley values and those of a second search's white box, from 0 (equal) to 1."""
 
 
 class Rows(Record, frozen=True, kw_only=True):

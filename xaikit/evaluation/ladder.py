@@ -61,6 +61,8 @@ def find_ladder(
     runs: Mapping[str, Run], shapley: Callable[[], Run], reference: Reference | None, failures: dict[str, str]
 ) -> records.Ladder | None:
     """The ladder of the first explainer that offers one. Why one failed is added to `failures`."""
+    if reference is not None and not reference.record.is_reference:
+        reference = None  # its distance from the black box would say nothing about either
     for name, run in runs.items():
         if not hasattr(run.explainer, "rungs"):
             continue

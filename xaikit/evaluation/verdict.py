@@ -15,6 +15,8 @@ from xaikit.metrics.intervals import Estimate, Scores
 
 CONFLICTS_NAMED = 5
 SHORTCUT_SHARE = 0.25
+NEEDLESS = 0.1
+"""A better model does without an input if it gives it less than this much of the black box's share."""
 LEAST_SKILL = 0.2
 LEAST_FIDELITY = 0.5
 # Several checks are read for each pair, so each is held to more than 95%.
@@ -72,13 +74,15 @@ def _row_conflict(runs: Mapping[str, Run]) -> np.ndarray:
 
 def _shortcut(shapley: Callable[[], Run], reference: Reference) -> records.Shortcut | None:
     """The black box leans on inputs that a better model of the data does without."""
-    if not (reference.beats_black_box and reference.record.inputs):
+    if reference.better_values is None:
         return None
     values, features = shapley().explanation.values, shapley().case.features
-    share = Scores(weight_on(values, reference.unread)).estimate((0, 1))
+    own, better = (np.abs(one).mean(axis=0) for one in (values, reference.better_values))
+    needless = better * own.sum() < NEEDLESS * own * better.sum()
+    share = Scores(weight_on(values, needless)).estimate((0, 1))
     if share.low <= SHORTCUT_SHARE:
         return None
-    weight = np.abs(values).mean(axis=0) * reference.unread
+    weight = own * needless
     heavy = [features[j] for j in np.argsort(-weight) if weight[j] >= weight.max() / 2]
     return records.Shortcut(**vars(share), features=heavy)
 

@@ -38,6 +38,12 @@ STEPS = {
     "model": Step(
         "SHAP of the black box → SHAP of the white box",
         "The black box works differently from the white box, which is no fault of an explainer.",
-        "Do not read the black box's explanation as the rule behind the data.",
+        "Against a law, this is the black box's error; against a copy, it is what the copy leaves out.",
     ),
+}
+
+WHITE_BOX_KINDS = {
+    "law": "The white box is a law found in the data, so it shows where the black box goes wrong.",
+    "fit": "The white box is a model of the data, learned from its labels.",
+    "copy": "The white box is a readable copy of the black box, learned from its answers and not the labels.",
 }

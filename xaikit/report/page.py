@@ -18,6 +18,8 @@ def figures(data: Data) -> dict[str, Figure]:
         found["ladder"] = charts.ladder(data)
     if (box := (data["white_box"] or {}).get("summary")) and box["inputs"]:
         found |= {"dag": white_box.dag(box), "front": white_box.front(box)}
+        if box.get("terms"):
+            found["terms"] = white_box.terms(box)
         found |= {
             f"rows along {axis['name']}": white_box.rows_on_axis(box, axis)
             for axis in white_box.histograms(box)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from xaikit.core.errors import listed
-from xaikit.report.glossary import STEPS
+from xaikit.report.glossary import STEPS, WHITE_BOX_KINDS
 
 Data = dict[str, Any]
 
@@ -80,6 +80,12 @@ def headline_k(data: Data) -> int:
 
 def _agreement(data: Data) -> str:
     tops = [r for r in data["agreement"] if r["metric"] == "feature_agreement" and r["k"] == 1]
+    white_box = data["white_box"] or {}
+    white = white_box.get("explainer")
+    if white_box and not white_box["is_reference"]:
+        tops = [r for r in tops if white not in (r["a"], r["b"])]
+        if data["agreement"] and not tops:
+            return "The white box is no reference, and only one explainer of the black box gave an answer."
     if not tops:
         return "Only one explainer gave an answer, so there is nothing to compare."
     first = tops[0]
@@ -92,7 +98,6 @@ def _agreement(data: Data) -> str:
         f"{first['a']} and {first['b']} name the same top feature on {first['mean']:.0%} of the rows "
         f"({first['low']:.0%} to {first['high']:.0%}); chance is {first['chance']:.0%}{ceiling}."
     )
-    white = (data["white_box"] or {}).get("explainer")
     against = [
         f"{r['a'] if r['b'] == white else r['b']} on {r['mean']:.0%}"
         for r in tops[1:]
@@ -125,7 +130,7 @@ def _trust(data: Data) -> str:
     if shortcut := verdict["shortcut"]:
         text += (
             f" The black box looks to have learned a shortcut: {shortcut['mean']:.0%} of its weight is on "
-            f"inputs that the more accurate white box never reads, above all {listed(shortcut['features'])}."
+            f"inputs that a more accurate model does without, above all {listed(shortcut['features'])}."
         )
     if rows := [data["rows"]["ids"][position] for position in verdict["conflict_rows"]]:
         text += f" They conflict most on rows {listed(rows)}."
@@ -143,10 +148,14 @@ def _cause(data: Data) -> str:
     )
     if "model" not in shares:
         return f"The gap from {start} to shap comes above all from {named}. {STEPS[between[0]].meaning}"
+    cause = (
+        "what the readable copy misses of the black box"
+        if data["white_box"]["kind"] == "copy"
+        else "the black box working differently from the white box"
+    )
     return (
         f"Of the gap from {start} to the white box, {1 - shares['model']:.0%} lies between {start} and shap, "
-        f"above all in {named}. {STEPS[between[0]].meaning} The other {shares['model']:.0%} is the black box "
-        "working differently from the white box."
+        f"above all in {named}. {STEPS[between[0]].meaning} The other {shares['model']:.0%} is {cause}."
     )
 
 
@@ -160,12 +169,24 @@ def _white_box(data: Data) -> str:
         if data["dataset"]["task"] == "regression"
         else f"agrees with the black box on {fidelity:.0%} of them"
     )
-    text = (
-        f"The white box has {score_name(data)} {number(white['test_score'])} on the held-out rows, against "
-        f"the black box's {number(data['black_box']['test_score'])}, and {matches}."
-    )
-    if data["black_box"]["test_score"] is None:
-        text = f"The white box learned from predictions, not labels. On held-out rows, it {matches}."
+    text, black = WHITE_BOX_KINDS[white["kind"]], data["black_box"]["test_score"]
+    if black is None:
+        text = f"The white box learned from the black box's answers. On the held-out rows, it {matches}."
+    else:
+        text += (
+            f" It has {score_name(data)} {number(white['test_score'])} on the held-out rows, against "
+            f"the black box's {number(black)}, and {matches}."
+        )
+    if white["mixed_fidelity"] is not None:
+        text += (
+            " On rows mixed from two real ones, which explainers ask about, it follows the black box's "
+            f"output with R² {number(white['mixed_fidelity'])}."
+        )
+    if white["search_distance"] is not None:
+        text += (
+            f" A second search's explanations differ from its own by {white['search_distance']:.2f}, "
+            "where 0 is equal and 1 is nothing in common."
+        )
     return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
 
 

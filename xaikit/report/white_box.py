@@ -13,9 +13,13 @@ from matplotlib.ticker import MaxNLocator
 from xaikit.report.charts import COLOURS, chart
 from xaikit.report.sentences import Data
 from xaikit.whitebox.export.histograms import histogram
+from xaikit.whitebox.export.plots import draw_terms
+from xaikit.whitebox.expression.dates import show_days
 
 _FILLS = {"input": "#f4f7fa", "miv": "#d9ecf8", "output": "#fbe8c4"}
 _CLASSES_DRAWN = 15
+TERMS_DRAWN = 9
+MOST_GRAPH_NODES = 40
 
 
 def dag(box: Data) -> Figure:
@@ -51,6 +55,14 @@ def dag(box: Data) -> Figure:
         axes.set(xlim=(-0.5, len(levels) - 0.5), ylim=(-tallest / 2, tallest / 2))
         axes.set_axis_off()
     return figure
+
+
+def terms(box: Data) -> Figure:
+    return draw_terms(box["terms"][:TERMS_DRAWN])
+
+
+def threshold(axis: Data, edge: float) -> str:
+    return show_days(edge) if axis.get("are_dates") else f"{edge:.10g}"
 
 
 def front(box: Data) -> Figure:
@@ -91,7 +103,7 @@ def histograms(box: Data) -> list[Data]:
     ]
 
 
-def rows_on_axis(box: Data, axis: Data) -> Figure:
+def rows_on_axis(box: Data, axis: Data, truth: str = "actual") -> Figure:
     """The rows along one axis of the model, against their actual class or value. Area shows their number."""
     values, actual, rows = (np.array(axis[key], dtype=float) for key in ("x", "actual", "rows"))
     broken, classes = np.array(axis["is_exception"], dtype=bool), box["classes"][:_CLASSES_DRAWN]
@@ -103,6 +115,8 @@ def rows_on_axis(box: Data, axis: Data) -> Figure:
             marks = values[broken], heights[broken], areas[broken] + 8
             axes.scatter(*marks, color=COLOURS[5], marker="D", lw=0, label="exceptions")
             figure.legend(loc="outside upper right", frameon=False, borderpad=0)
+        if axis.get("are_dates"):
+            axes.xaxis.set_major_formatter(lambda days, _: show_days(days)[:10])
         for edge in axis["thresholds"]:
             axes.axvline(edge, color="black", linestyle="--", linewidth=1)
         if classes:
@@ -110,7 +124,7 @@ def rows_on_axis(box: Data, axis: Data) -> Figure:
             axes.set_ylim(len(classes) - 0.5, -0.5)
         elif len(actual):
             axes.axline((np.median(actual),) * 2, slope=1, color="black", linewidth=0.8)
-        axes.set(xlabel=_short(axis["name"], 50), ylabel=_short(f"actual {box['target']}", 20))
+        axes.set(xlabel=_short(axis["name"], 50), ylabel=_short(f"{truth} {box['target']}", 20))
     return figure
 
 

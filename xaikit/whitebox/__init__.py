@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from xaikit.whitebox.evidence import bootstrap_score, dependencies, exceptions, paired_test
 from xaikit.whitebox.export.code import to_python, to_sympy
+from xaikit.whitebox.export.plots import plot_terms
 from xaikit.whitebox.export.summary import summarise
 from xaikit.whitebox.export.typesetting import to_latex
 from xaikit.whitebox.model import WhiteBox
@@ -20,6 +21,7 @@ __all__ = [
     "discover",
     "exceptions",
     "paired_test",
+    "plot_terms",
     "summarise",
     "to_latex",
     "to_python",

@@ -40,7 +40,7 @@ class _WhiteBoxEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _fit(self, X: Any, y: Any, task: Task) -> Self:
+    def _fit(self, X: Any, y: Any, task: Task, sample_weight: Any) -> Self:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         target = "y" if getattr(y, "name", None) is None else str(y.name)
@@ -52,11 +52,12 @@ class _WhiteBoxEstimator(BaseEstimator):
         seed = int(
             state if isinstance(state, int | np.integer) else check_random_state(state).randint(1 << 31)
         )
-        found = discover(
+        discovery = discover(
             table,
             y,
             task=task,
             target=target,
+            sample_weight=sample_weight,
             seed=seed,
             grammar=self.grammar,
             knowledge=self.knowledge,
@@ -64,10 +65,10 @@ class _WhiteBoxEstimator(BaseEstimator):
             jobs=self.n_jobs,
             effort=self.effort,
         )
-        if found.stopped == "interrupt":  # else Ctrl-C could not stop a cross-validation
-            self.model_ = found.model
+        if discovery.stopped == "interrupt":  # else Ctrl-C could not stop a cross-validation
+            self.model_ = discovery.model
             raise KeyboardInterrupt
-        self.model_, self.front_ = found.model, found.front
+        self.model_, self.front_ = discovery.model, discovery.front
         if task == "classification":
             self.classes_ = np.unique(y)
         return self
@@ -92,8 +93,8 @@ class WhiteBoxClassifier(ClassifierMixin, _WhiteBoxEstimator):
     >>> print(WhiteBoxClassifier(random_state=0).fit(X, y))  # doctest: +SKIP
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, y, "classification")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, "classification", sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -101,14 +102,15 @@ class WhiteBoxClassifier(ClassifierMixin, _WhiteBoxEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         table = self._table(X)
-        return self.model_.predict_proba(table)
+        # A class whose rows all had weight 0 is not in the model.
+        return self.model_.predict_proba(table) @ [self.classes_ == label for label in self.model_.classes]
 
 
 class WhiteBoxRegressor(RegressorMixin, _WhiteBoxEstimator):
     """An evolved formula, with the parameters and attributes of `WhiteBoxClassifier`."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        return self._fit(X, y, "regression")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, y, "regression", sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         table = self._table(X)

@@ -1,6 +1,6 @@
 """How well a white box holds on a table: scores, intervals, a paired test, exceptions and dependencies."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,11 @@ from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.tree import Expression, names
 from xaikit.whitebox.fitting.misfit import misfit
 from xaikit.whitebox.model import WhiteBox
-from xaikit.whitebox.parts import Formula
+from xaikit.whitebox.parts import Formula, Rules
 
 _SIGN_FLIPS = 1000
 _MOST_RESAMPLED = 5000  # rows
+_NEAR = 0.1
 _FAR = 4.0  # root mean squared errors, for a formula that is no law
 
 
@@ -49,6 +50,8 @@ class Dependency:
     """Rows that share their determinants with another row: the only ones that could refute the dependency."""
     conflicts: int
     """The fewest rows to remove so that equal determinants always go with an equal dependent."""
+    tolerance: float | None = None
+    """For a formula that is no law, how near it must come for `holds`: a tenth of the target's spread."""
 
 
 def bootstrap_score(model: WhiteBox, X: pd.DataFrame, y: np.ndarray, *, seed: int = 0) -> Interval:
@@ -128,11 +131,26 @@ def dependencies(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> tuple[Depen
     of_mivs = [
         checked(m.name, "MIV", (m.expression,), keys[m.name], _defined(columns, m.name)) for m in model.mivs
     ]
-    holds = 1 - len(exceptions(model, X, y)) / len(X)
-    return (
-        *of_mivs,
-        checked(model.target, "output", model.head.expressions, pd.factorize(np.asarray(y))[0], holds),
+    output = checked(
+        model.target,
+        "output",
+        model.head.expressions,
+        pd.factorize(np.asarray(y))[0],
+        1 - len(exceptions(model, X, y)) / len(X),
     )
+    if isinstance(model.head, Formula) and not is_lawlike(model, X, y):
+        # Exceptions are measured against the formula's own errors, so even a poor formula has few.
+        tolerance = _NEAR * float(np.std(y))
+        holds = float(np.mean(np.abs(model.predict(X) - y) <= tolerance))
+        output = replace(output, holds=holds, tolerance=tolerance)
+    return (*of_mivs, output)
+
+
+def is_lawlike(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> bool:
+    """Whether it is a formula or rules, and so nearly right that its misses are exceptions to it."""
+    if isinstance(model.head, Formula):
+        return misfit(np.asarray(y, dtype=float), model.columns(X).of(model.head.expression)).is_lawlike
+    return isinstance(model.head, Rules) and bool(np.mean(model.predict(X) != np.asarray(y)) < _NEAR)
 
 
 def _defined(columns: Columns, name: str) -> float:

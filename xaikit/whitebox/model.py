@@ -15,7 +15,17 @@ from xaikit.core.files import write_text
 from xaikit.whitebox import model_text, storage
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.tree import Apply, Expression, Label, Name, names, size, substitute, walk
-from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rules, Scores, written_out_size
+from xaikit.whitebox.parts import (
+    ClassLabel,
+    Default,
+    Formula,
+    Head,
+    InputRange,
+    Miv,
+    Rules,
+    Scores,
+    written_out_size,
+)
 
 _MOST_DEPTH = 250
 _MOST_NODES = 20_000
@@ -32,6 +42,8 @@ class WhiteBox:
     classes: tuple[ClassLabel, ...] = ()
     """Sorted; empty for a regression."""
     defaults: tuple[Default, ...] = ()
+    ranges: tuple[InputRange, ...] = ()
+    """Abduction keeps to them. They change no prediction, and are not in the text."""
 
     def __post_init__(self) -> None:
         later = Counter(miv.name for miv in self.mivs)
@@ -113,7 +125,8 @@ class WhiteBox:
     def text(self, *, complete: bool = False) -> str:
         """With `complete`, also the defaults that no training row needed."""
         defaults = [default for default in self.defaults if complete or default.used]
-        return model_text.show_model(self.target, self.head, self.mivs, self.classes, defaults)
+        dates = {span.name for span in self.ranges if span.kind == "date"}
+        return model_text.show_model(self.target, self.head, self.mivs, self.classes, defaults, dates)
 
     def __str__(self) -> str:
         return self.text()

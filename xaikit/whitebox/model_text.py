@@ -1,12 +1,12 @@
 """A whole white box as text, one statement to a line, and the way back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from xaikit.core.errors import XaikitError, at
-from xaikit.whitebox.expression.syntax import Reader, show, show_label, show_name, show_number
-from xaikit.whitebox.expression.tree import Expression
+from xaikit.whitebox.expression.syntax import Reader, show, show_label, show_name
+from xaikit.whitebox.expression.tree import Date, Expression, Number
 from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rule, Rules, Scores
 
 _HIGHEST = "the class with the highest score"
@@ -19,7 +19,12 @@ def show_class(label: ClassLabel) -> str:
 
 
 def show_model(
-    target: str, head: Head, mivs: Sequence[Miv], classes: Sequence[ClassLabel], defaults: Sequence[Default]
+    target: str,
+    head: Head,
+    mivs: Sequence[Miv],
+    classes: Sequence[ClassLabel],
+    defaults: Sequence[Default],
+    dates: Collection[str],
 ) -> str:
     output = show_name(target)
     lines = [f"{show_name(miv.name)} = {show(miv.expression)}" for miv in mivs]
@@ -37,7 +42,8 @@ def show_model(
             lines.append(f"{opening}{test}{output} = {show_class(classes[rule.outcome])}")
     for default in defaults:
         name, state = show_name(default.name), "undefined" if default.name == target else "missing"
-        lines.append(f"where {name} is {state}, {name} = {show_number(default.value)}")
+        value = (Date if default.name in dates else Number)(default.value)
+        lines.append(f"where {name} is {state}, {name} = {show(value)}")
     return "\n".join(lines)
 
 
@@ -87,7 +93,7 @@ def _read_line(line: str, read: _Statements) -> None:
         while not reader.accept(","):
             reader.take("name", "'NAME is missing,'")
         name = _assigned(reader)
-        read.defaults.append(Default(name, float(_signed_number(reader))))
+        read.defaults.append(Default(name, reader.constant().value))
     elif reader.accept("else") or reader.ahead == ("symbol", "if"):
         condition = None
         if reader.accept("if"):
@@ -120,7 +126,7 @@ def _assigned(reader: Reader) -> str:
     return name
 
 
-def _signed_number(reader: Reader, wanted: str = "a number") -> int | float:
+def _signed_number(reader: Reader, wanted: str) -> int | float:
     sign = -1 if reader.accept("-") else 1
     text = reader.take("number", wanted)
     return sign * (int(text) if text.isdigit() else float(text))

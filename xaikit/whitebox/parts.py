@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -28,6 +29,16 @@ class Default:
     value: float
     used: bool = True
     """Whether a training row needed it. The short text of a model leaves out those that none did."""
+
+
+@dataclass(frozen=True)
+class InputRange:
+    """What a numeric input held in the training rows. Its ends are rounded inwards, to be no row's value."""
+
+    name: str
+    low: float
+    high: float
+    kind: Literal["number", "whole", "date"] = "number"
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,20 @@
 
 import re
 import sys
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from xaikit.core.errors import XaikitError, at
+from xaikit.whitebox.expression.dates import FIRST_DAY, LAST_DAY
 from xaikit.whitebox.expression.syntax import parse, show
 from xaikit.whitebox.expression.tree import Expression
-from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, Miv, Rule, Rules, Scores
+from xaikit.whitebox.parts import ClassLabel, Default, Formula, Head, InputRange, Miv, Rule, Rules, Scores
 
 if TYPE_CHECKING:
     from xaikit.whitebox.model import WhiteBox
 
 FORMAT = "xaikit-whitebox"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _KINDS = {str: "text", int: "a whole number", float: "a finite number", bool: "true or false", list: "a list"}
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -29,6 +31,7 @@ def to_dict(model: "WhiteBox") -> dict[str, Any]:
         "mivs": [{"name": miv.name, "formula": show(miv.expression)} for miv in model.mivs],
         **_stored_head(model),
         "defaults": [{"name": d.name, "value": d.value, "used": d.used} for d in model.defaults],
+        "ranges": [asdict(span) for span in model.ranges],
     }
 
 
@@ -72,6 +75,9 @@ def fields_from(stored: Any) -> dict[str, Any]:
             "mivs": tuple(mivs),
             "classes": classes,
             "defaults": tuple(defaults),
+            "ranges": tuple(_range(span, defaults) for span in _field(stored, "ranges", list))
+            if version > 1
+            else (),
         }
 
 
@@ -96,6 +102,16 @@ def _rule(stored: Any, classes: tuple[ClassLabel, ...]) -> Rule:
         raise XaikitError("a rule gives a class that is not among 'classes'")
     condition = None if _field(stored, "if", object) is None else _formula(stored, "if")
     return Rule(condition, classes.index(stored["then"]), chances)
+
+
+def _range(stored: Any, defaults: list[Default]) -> InputRange:
+    name, low, high = _field(stored, "name", str), _field(stored, "low", float), _field(stored, "high", float)
+    if low > high or (kind := _field(stored, "kind", str)) not in ("number", "whole", "date"):
+        raise XaikitError(f"the range of {name!r} must rise, and be of the kind number, whole or date")
+    days = [low, high, *(default.value for default in defaults if default.name == name)]
+    if kind == "date" and not FIRST_DAY <= min(days) <= max(days) <= LAST_DAY:
+        raise XaikitError(f"the dates of {name!r} are out of range")
+    return InputRange(name, low, high, kind)
 
 
 def _classes(labels: list[Any]) -> tuple[ClassLabel, ...]:

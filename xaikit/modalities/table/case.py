@@ -56,7 +56,15 @@ def table_case(
         schema.names,
         schema.discrete,
         seed,
-        Table("background", known.shown, black_box.predict(known_encoded), "prediction", task, schema),
+        Table(
+            "background",
+            known.shown,
+            black_box.predict(known_encoded),
+            "prediction",
+            task,
+            schema,
+            labelled=False,
+        ),
         jobs=jobs,
         progress=progress,
     )

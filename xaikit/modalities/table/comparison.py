@@ -88,10 +88,9 @@ class TableComparison(ModelAndData):
         run = next((run for run in runs.values() if run.explanation.white_box is not None), None)
         if run is None or (white_box := run.explanation.white_box) is None:
             return {}
-        # A user's own model is never trained again.
-        enrichment = (
-            enrichment_record(self, runs, white_box, self._retrained) if self.subject.is_stock else None
-        )
+        # A user's own model is never trained again, and the terms of its copy would teach a model nothing.
+        retrains = self.subject.is_stock and run.explanation.white_box_kind != "copy"
+        enrichment = enrichment_record(self, runs, white_box, self._retrained) if retrains else None
         reasoning = reasoning_record(white_box, self.explained, self.training.X, conflict, self.case.progress)
         return {"enrichment": enrichment, "reasoning": reasoning}
 

@@ -1,12 +1,14 @@
 """A white box as SymPy expressions, and as a Python function that needs only NumPy and pandas."""
 
 import operator
+from itertools import pairwise
 from typing import Any
 
 from xaikit.whitebox.expression.tree import (
     OPERATORS,
     Apply,
     Expression,
+    Knots,
     Label,
     Name,
     Number,
@@ -37,6 +39,10 @@ def number(column, fill):
         column = (column - start) / pd.Timedelta(days=1)
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, fill)
+
+
+def is_missing(column):
+    return ~np.isfinite(number(column, np.nan)) if column.dtype.kind == "f" else column.isna().to_numpy()
 
 
 def is_in(column, label):
@@ -77,6 +83,12 @@ def to_sympy(model: WhiteBox) -> Any:
                 result = sympy.Integer(int(value)) if float(value).is_integer() else sympy.Float(value)
             case Name(text) | Label(text):
                 result = sympy.Symbol(text)
+            case Apply("curve", (argument, Knots(places, values))):
+                x, points = convert(argument), list(zip(places, values, strict=True))
+                lines = [
+                    (y0 + (y1 - y0) / (x1 - x0) * (x - x0), x < x1) for (x0, y0), (x1, y1) in pairwise(points)
+                ]
+                result = sympy.Piecewise((values[0], x < places[0]), *lines, (values[-1], True))
             case Apply(op, args):
                 result = functions[op](*(convert(arg, logical=op in ("and", "or", "not")) for arg in args))
         if is_condition(node) == logical:
@@ -127,8 +139,10 @@ def _python(node: Expression) -> str:
             return f"v[{name!r}]"
         case Apply("pi"):
             return "np.pi"
+        case Apply("curve", (argument, Knots(places, values))):
+            return f"np.interp({_python(argument)}, {list(places)!r}, {list(values)!r})"
         case Apply("missing", (Name(name),)):
-            return f"(1.0 * table[{name!r}].isna().to_numpy())"
+            return f"(1.0 * is_missing(table[{name!r}]))"
         case Apply(op, (Name(name), Label(text))):
             test = f"is_in(table[{name!r}], {text!r})"
             return test if op == "==" else f"(1 - {test})"

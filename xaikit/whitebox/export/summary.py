@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from xaikit.whitebox.evidence import dependencies, exceptions
+from xaikit.whitebox.evidence import dependencies, exceptions, is_lawlike
 from xaikit.whitebox.export.code import to_python
 from xaikit.whitebox.export.histograms import histogram
+from xaikit.whitebox.export.plots import term_plots
 from xaikit.whitebox.export.typesetting import to_latex, typeset
 from xaikit.whitebox.expression.syntax import show
-from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Number, names, walk
+from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Name, Number, names, walk
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Formula, Rules
 
@@ -27,10 +28,10 @@ _AXES = 3
 def summarise(
     model: WhiteBox, X: pd.DataFrame, y: np.ndarray, front: Sequence["FrontModel"] = ()
 ) -> dict[str, Any]:
-    """An exception is named by its label in X's index."""
+    """It holds no row's values but those of a law's exceptions, each under its label in X's index."""
     y = np.asarray(y)
     broken = exceptions(model, X.reset_index(drop=True), y)
-    listed = broken.head(EXCEPTIONS_LISTED)
+    listed = broken.head(EXCEPTIONS_LISTED if is_lawlike(model, X, y) else 0)
     cells = X.iloc[listed.index][list(model.inputs)].astype(object).to_numpy().tolist()
     return {
         "target": model.target,
@@ -49,6 +50,7 @@ def summarise(
             {"complexity": p.complexity, "error": p.error, "text": str(p.model), "chosen": p.model == model}
             for p in front
         ],
+        "terms": term_plots(model),
         "histograms": _histograms(model, X, y, np.isin(np.arange(len(X)), broken.index)),
         "exception_count": len(broken),
         "exceptions": [
@@ -96,7 +98,12 @@ def _histograms(
         own = (model.predict_proba(X) * (y[:, None] == np.array(model.classes))).sum(axis=1)
         axes = [("chance given to the actual class", own, [])]
     actual = pd.Index(model.classes).get_indexer(pd.Index(y)) if model.classes else y
-    return [histogram(*axis, actual, is_exception, has_classes=bool(model.classes)) for axis in axes]
+    dates = {show(Name(span.name)) for span in model.ranges if span.kind == "date"}
+    return [
+        histogram(*axis, actual, is_exception, has_classes=bool(model.classes))
+        | {"are_dates": axis[0] in dates}
+        for axis in axes
+    ]
 
 
 def _thresholds(head: Rules) -> list[tuple[Expression, list[float]]]:

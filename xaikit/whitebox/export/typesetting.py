@@ -5,8 +5,9 @@ An element is a JSON-safe list: its tag, then its text or its children.
 
 from typing import Any
 
+from xaikit.whitebox.expression.dates import show_days
 from xaikit.whitebox.expression.syntax import BINDING, binding, needs_brackets, show_number
-from xaikit.whitebox.expression.tree import Apply, Expression, Label, Name, Number
+from xaikit.whitebox.expression.tree import Apply, Date, Expression, Knots, Label, Name, Number
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.model_text import show_class
 from xaikit.whitebox.parts import Formula, Scores
@@ -60,6 +61,12 @@ def _pieces(node: Expression) -> list[Element]:
 
 def _element(node: Expression) -> Element:
     match node:
+        case Date(days):
+            return ["mtext", show_days(days)]
+        case Knots(places, values, are_dates):
+            knots = zip(map(Date if are_dates else Number, places), map(Number, values), strict=True)
+            listed = [part for x, y in knots for part in (["mo", ","], _element(x), ["mo", ":"], _element(y))]
+            return ["mrow", *listed[1:]]
         case Number(value):
             digits, _, power = show_number(value).replace("-", "−").partition("e")
             scientific = ["mrow", ["mn", digits], ["mo", "×"], ["msup", ["mn", "10"], ["mn", power]]]

@@ -17,6 +17,7 @@ from xaikit.whitebox.expression.tree import (
     OPERATORS,
     Apply,
     Expression,
+    Knots,
     Label,
     Name,
     Number,
@@ -84,7 +85,7 @@ class Algebra:
                 return self.power(self.sum_of(base), constant.get((), 0.0))
             case Apply("exp", (inner,)):
                 return self._exp(self.sum_of(inner))
-            case Apply(op, args) if not isinstance(args[-1], Label):
+            case Apply(op, args) if not isinstance(args[-1], Label | Knots):
                 return self._call(op, [self.sum_of(arg) for arg in args])
         return {((node, 1.0),): 1.0}
 

@@ -3,10 +3,22 @@
 import math
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from xaikit.core.errors import XaikitError, unknown_name
-from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Label, Name, Number, apply
+from xaikit.whitebox.expression.dates import read_days, show_days
+from xaikit.whitebox.expression.tree import (
+    COMPARISONS,
+    Apply,
+    Date,
+    Expression,
+    Knots,
+    Label,
+    Name,
+    Number,
+    apply,
+)
 
 FUNCTIONS: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan", "tanh"), (1,)),
@@ -122,7 +134,39 @@ class Reader:
                 raise XaikitError(f"the number {text} is too large")
             return Number(value)
         name = self.take("name", "a number, a name or '('")
-        return self._call(name, depth) if self.accept("(") else Name(name)
+        if not self.accept("("):
+            return Name(name)
+        if name == "date":
+            return self._date()
+        # A grammar has functions of its own, and curves are not among them.
+        is_curve = name == "curve" and self._functions is FUNCTIONS
+        return self._curve(depth) if is_curve else self._call(name, depth)
+
+    def constant(self, depth: int = 0) -> Number:
+        """A signed number, or a date."""
+        number = self._operand(depth + 1)
+        if not isinstance(number, Number):
+            raise XaikitError("expected a number or a date")
+        return number
+
+    def _date(self) -> Date:
+        text = self.take("label", 'a date in quotes, as in date("2024-03-01"),')
+        self.require(")")
+        return Date(read_days(text))
+
+    def _curve(self, depth: int) -> Apply:
+        argument, places, values = self.expression(0, depth), [], []
+        while self.accept(","):
+            places.append(self.constant(depth))
+            self.require(":")
+            values.append(self.constant(depth).value)
+        self.require(")")
+        if len(places) < 2 or any(low.value >= high.value for low, high in pairwise(places)):
+            raise XaikitError("a curve needs two or more knots in rising order, as in curve(x, 0: 5, 10: 8)")
+        are_dates = all(isinstance(place, Date) for place in places)
+        return apply(
+            "curve", argument, Knots(tuple(place.value for place in places), tuple(values), are_dates)
+        )
 
     def _call(self, function: str, depth: int) -> Apply:
         if function not in self._functions:
@@ -185,7 +229,7 @@ def show_number(value: float) -> str:
 
 def binding(expression: Expression) -> int:
     """How tightly the expression's top operator holds its arguments."""
-    if isinstance(expression, Number) and expression.value < 0:
+    if type(expression) is Number and expression.value < 0:
         return BINDING["neg"]
     return BINDING.get(expression.op, ATOM) if isinstance(expression, Apply) else ATOM
 
@@ -199,8 +243,13 @@ def needs_brackets(parent: Apply, position: int) -> bool:
 
 def show(expression: Expression) -> str:
     match expression:
+        case Date(days):
+            return f'date("{show_days(days)}")'
         case Number(value):
             return show_number(value)
+        case Knots(places, values, are_dates):
+            knots = zip(map(Date if are_dates else Number, places), values, strict=True)
+            return ", ".join(f"{show(place)}: {show_number(value)}" for place, value in knots)
         case Name(name):
             return show_name(name)
         case Label(text):

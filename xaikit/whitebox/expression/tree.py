@@ -20,6 +20,11 @@ class Number:
 
 
 @dataclass(frozen=True, slots=True)
+class Date(Number):
+    """A number of days since 1970 that is written as a date."""
+
+
+@dataclass(frozen=True, slots=True)
 class Name:
     """An input column or an intermediate variable."""
 
@@ -34,14 +39,24 @@ class Label:
 
 
 @dataclass(frozen=True, slots=True)
+class Knots:
+    """The points that a `curve` joins with straight lines. Beyond them it is flat."""
+
+    places: tuple[float, ...]
+    """Rising."""
+    values: tuple[float, ...]
+    are_dates: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Apply:
-    """An operator of `OPERATORS` on its arguments, or `missing` on a `Name`."""
+    """An operator of `OPERATORS` on its arguments, `missing` on a `Name`, or `curve` with its `Knots`."""
 
     op: str
     args: tuple[Expression, ...] = ()
 
 
-Expression = Number | Name | Label | Apply
+Expression = Number | Name | Label | Knots | Apply
 
 OPERATORS: dict[str, Callable[..., Any]] = {
     "pi": lambda: np.float64(np.pi),
@@ -116,6 +131,8 @@ def _value(expression: Expression, values: Values) -> np.ndarray:
             result = values.missing(name)
         case Apply("==" | "!=" as op, (Name(name), Label(text))):
             result = values.equals(name, text) == (op == "==")
+        case Apply("curve", (argument, Knots(places, heights))):
+            result = np.interp(_value(argument, values), places, heights)
         case Apply("^", (base, Number(exponent))):
             result = _value(base, values) ** float(exponent)  # NumPy squares far faster than it powers
         case Apply(op, args):
@@ -136,7 +153,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 def size(expression: Expression) -> int:
-    return sum(1 for _ in walk(expression))
+    return sum(2 * len(node.places) if type(node) is Knots else 1 for node in walk(expression))
 
 
 def names(expression: Expression) -> tuple[str, ...]:

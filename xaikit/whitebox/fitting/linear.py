@@ -28,15 +28,19 @@ class LinearFit:
     """The misfit per row."""
 
     def basis(self, rows: np.ndarray) -> np.ndarray:
-        """What the TERM kernel needs to score a new term against this fit on some rows."""
-        worst = np.argsort(-(self.residuals**2).sum(axis=1), kind="stable")
-        outputs = []
-        for output in worst[: 1 if len(worst) == 2 else _OUTPUTS]:
-            spread = np.sqrt(self.variances[output, rows] + 1e-4 * self.variances[output].max() + 1e-300)
-            known = np.linalg.qr((self.design[:, rows] * spread).T)[0].T
-            residual = self.residuals[output, rows] / spread
-            outputs.append([spread, residual - (known @ residual) @ known, *known])
-        return np.array(outputs)
+        return term_basis(self.design[:, rows], self.residuals[:, rows], self.variances[:, rows])
+
+
+def term_basis(design: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """What the TERM kernel needs to score a new term against a fit."""
+    worst = np.argsort(-(residuals**2).sum(axis=1), kind="stable")
+    outputs = []
+    for output in worst[: 1 if len(worst) == 2 else _OUTPUTS]:
+        spread = np.sqrt(variances[output] + 1e-4 * variances[output].max() + 1e-300)
+        known = np.linalg.qr((design * spread).T)[0].T
+        residual = residuals[output] / spread
+        outputs.append([spread, residual - (known @ residual) @ known, *known])
+    return np.array(outputs)
 
 
 def fit_linear(

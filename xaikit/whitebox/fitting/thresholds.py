@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from xaikit.whitebox.expression.tree import Apply, Expression, Number, apply, substitute, walk
+from xaikit.whitebox.expression.tree import Apply, Expression, Name, Number, apply, substitute, walk
 from xaikit.whitebox.fitting.description_length import (
     EFFECTIVE_ROWS,
     description_length,
@@ -52,8 +52,21 @@ def rule_list(conditions: Sequence[Expression], problem: Problem) -> RuleList:
     chances = smoothed / smoothed.sum(axis=1, keepdims=True)
     nats = -float(counts[counts > 0] @ np.log(chances[counts > 0])) * min(1, EFFECTIVE_ROWS / len(problem))
     rules = map(Rule, [*conditions, None], outcomes.tolist(), map(tuple, chances.tolist()))
-    cost = description_length(conditions, problem.leaf_count) + len(conditions) * math.log(2 * classes)
+    cost = _length(conditions, problem) + len(conditions) * math.log(2 * classes)
     return RuleList(Rules(tuple(rules)), wrong, nats, cost)
+
+
+def _length(conditions: list[Expression], problem: Problem) -> float:
+    """No date is rounder than another, so each costs as much as a number of two digits."""
+    dated = (test for test in threshold_tests(conditions) if _tests_a_date(test, problem))
+    plain: dict[Expression, Expression] = {
+        test: apply(test.op, test.args[0], Number(11.0 + index)) for index, test in enumerate(dated)
+    }
+    return description_length([substitute(c, plain) if plain else c for c in conditions], problem.leaf_count)
+
+
+def _tests_a_date(test: Apply, problem: Problem) -> bool:
+    return isinstance(test.args[0], Name) and test.args[0].name in problem.dates
 
 
 def bands(formula: Expression, problem: Problem) -> RuleList:
@@ -135,7 +148,8 @@ def best_threshold(test: Apply, gains: np.ndarray, problem: Problem) -> Expressi
     lost = (gained.max() - gained) * min(1, EFFECTIVE_ROWS / len(problem))
     near = np.argsort(lost, kind="stable")[:40]
     edges = [(_edge(ordered[gaps[i]], ordered[gaps[i] + 1]), lost[i]) for i in near[lost[near] < 7]]
-    (op, edge), _ = min(edges, key=lambda option: number_length(option[0][1]) + option[1])
+    roundness = 0 if _tests_a_date(test, problem) else 1
+    (op, edge), _ = min(edges, key=lambda option: roundness * number_length(option[0][1]) + option[1])
     if not is_upper:
         op = ">=" if op == "<" and edge in values else ">"
     return apply(op, test.args[0], Number(edge))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from xaikit.core.errors import XaikitError, unknown_name
 
-FORMS = ("law", "ratio", "bands", "condition", "term")
+FORMS = ("law", "ratio", "bands", "condition", "term", "curve")
 LINKS = ("log", "reciprocal", "square", "reciprocal_square", "sin", "cos", "tan", "scale")
 REFINING = ("^", "exp", "log", "sin", "cos", "asin", "atan", "tanh")
 _WORDS = {"links": ("link", LINKS), "refine": ("function", REFINING)}

@@ -1,5 +1,6 @@
 """Abduction: what the unobserved variables must be, if every component works."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 from xaikit.core.errors import XaikitError, listed
@@ -51,7 +52,17 @@ def abduced(system: System, observations: Observations, goal: Expression | None,
         encoding.facts.append(encoding.truth(encoding.term(goal)))
     answer = premises.solver.insist()
     if answer.possible is False:
-        refuse_contradiction(system, observations, budget)
+        unbounded = {
+            n: replace(d, low=-math.inf, high=math.inf, whole=False)
+            for n, d in system.inputs.items()
+            if d.is_sampled
+        }
+        refuse_contradiction(replace(system, inputs={**system.inputs, **unbounded}), observations, budget)
+        if any(domain.is_sampled for name, domain in system.inputs.items() if name not in observed):
+            raise XaikitError(
+                "no values of the unobserved inputs fit within their ranges in the data; "
+                "for other ranges, give a table that has them as --dataset (data= in Python)"
+            )
         raise XaikitError("no values of the unobserved inputs meet the goal")
     constants = {part.output for part in system.formulas if not part.can_fail}
     unknown = [name for name in system.domains if name not in observed and name not in constants]

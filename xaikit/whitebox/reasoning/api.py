@@ -43,11 +43,12 @@ def counterfactual(
     """The smallest change to a row that gives what is wanted, and the inputs that now prevent it.
 
     `want` is a class, "NAME=VALUE" or a condition such as "mpg > 30"; by default, any other class.
-    With `data`, every input keeps to the range, the categories and the whole numbers of its column.
+    Every input keeps to the range that it had in training or, with `data`, to the range, the categories
+    and the whole numbers of its column there.
 
         xaikit.counterfactual(box, X.iloc[0], "virginica", data=X).counterfactual.changes
     """
-    system = load_system(model) if data is None else load_system(model).within(data)
+    system = _held(load_system(model), data)
     inputs = read_observations(system, row, () if data is None else data.columns).row(system)
     system = system.holding(inputs)
     goal = _goal(system, inputs, want)
@@ -71,8 +72,7 @@ def abduce(
 
         xaikit.abduce("circuit", {"A": 3, "B": 2, "C": 2, "F": 12}).variables["D"].values
     """
-    system = with_tolerances(load_system(model), tolerance)
-    system = system if data is None else system.within(data)
+    system = _held(with_tolerances(load_system(model), tolerance), data)
     observations = read_observations(system, observed, () if data is None else data.columns)
     system, budget = system.holding(observations.values), Budget(time_limit)
     if any(name not in observations.values for name in system.inputs):
@@ -128,6 +128,10 @@ def diagnose_table(
     _check_counts(rows=rows, max_faults=max_faults)
     system = with_tolerances(load_system(model), tolerance)
     return exceptions_in(system, table, Budget(time_limit), rows, max_faults)
+
+
+def _held(system: System, data: pd.DataFrame | None) -> System:
+    return (system if data is None else system.within(data)).within_saved_ranges()
 
 
 def _goal(system: System, row: dict[str, float], want: Value) -> Expression | None:

@@ -12,7 +12,7 @@ import pandas as pd
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression.columns import Columns, level_text
 from xaikit.whitebox.expression.syntax import show_number
-from xaikit.whitebox.parts import ClassLabel
+from xaikit.whitebox.parts import ClassLabel, InputRange
 
 Value: TypeAlias = ClassLabel | pd.Timestamp | pd.Timedelta | None
 OTHER = "(any other)"
@@ -51,6 +51,14 @@ class Domain:
                 gaps = len(numbers) < len(column)
                 return Domain(low, high, whole, gaps=gaps, is_sampled=True, epoch=_epoch(column))
         return Domain(levels=tuple(sorted(present.unique().tolist(), key=str)), gaps=gaps, is_sampled=True)
+
+    def within(self, span: InputRange) -> "Domain":
+        """Held to a saved range, unless a table has already given it one."""
+        if self.levels or self.is_sampled:
+            return self
+        epoch = pd.Timestamp(0) if span.kind == "date" else None
+        whole = span.kind == "whole" or (span.kind == "date" and span.low % 1 == span.high % 1 == 0)
+        return Domain(span.low, span.high, whole, gaps=self.gaps, is_sampled=True, epoch=epoch)
 
     def holding(self, number: float) -> "Domain":
         """Widened, so that an encoded value lies in it."""

@@ -84,6 +84,12 @@ class System:
             formulas += scores
         return cls({name: _domain_read(name, box) for name in box.inputs}, (*formulas,), (*rules,), box)
 
+    def within_saved_ranges(self) -> "System":
+        """The same model, with each input held to the range that it had in training, if that was saved."""
+        spans = self.box.ranges if self.box else ()
+        held = {span.name: self.inputs[span.name].within(span) for span in spans if span.name in self.inputs}
+        return replace(self, inputs={**self.inputs, **held})
+
     def within(self, table: pd.DataFrame) -> "System":
         """The same model, with each input held to the range or the categories of its column."""
         found = {

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from xaikit.whitebox.curves.writing import Curves
 from xaikit.whitebox.expression.tree import Number
 from xaikit.whitebox.fitting.description_length import EFFECTIVE_ROWS
 from xaikit.whitebox.fitting.linear import fit_linear
 from xaikit.whitebox.fitting.misfit import CLOSE, misfit, plain_misfit
-from xaikit.whitebox.fitting.naming import with_mivs
+from xaikit.whitebox.fitting.naming import with_dates, with_mivs
 from xaikit.whitebox.fitting.thresholds import rule_list, settled
 from xaikit.whitebox.model import WhiteBox
-from xaikit.whitebox.parts import Default, Formula, Rules
+from xaikit.whitebox.parts import Default, Formula, Miv, Rules
 from xaikit.whitebox.search.problem import Problem, typical
 from xaikit.whitebox.search.state import Candidate
 from xaikit.whitebox.search.sums import bounded, sum_head
@@ -52,9 +53,16 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> Candidate:
             candidates[0],
             *(c for c in candidates[1:] if c.is_exact or _orders_the_rows(c, problem)),
         ]
-    cheapest = min(candidates, key=Candidate.cost)
-    if cheapest.is_exact or (cheapest.is_lawlike and not problem.classes):
+    curves = [candidate for candidate in candidates if isinstance(candidate, Curves)]
+    # Curves can follow a law's noise or its rounding, so they do not compete with it on length.
+    cheapest = min(
+        (c for c in candidates if problem.classes or not isinstance(c, Curves)), key=Candidate.cost
+    )
+    if cheapest.is_exact:
         return cheapest
+    if cheapest.is_lawlike and not problem.classes:
+        closest = min(curves, key=Candidate.lenient_cost, default=cheapest)
+        return closest if _fits_far_better(closest, cheapest, problem) else cheapest
     sums = [candidate for candidate in candidates if candidate.terms]
     if cheapest is candidates[0] and all(
         c.lenient_cost() + _TERM_EVIDENCE * len(c.terms) > cheapest.nats for c in sums
@@ -62,6 +70,26 @@ def choose(candidates: Sequence[Candidate], problem: Problem) -> Candidate:
         return cheapest
     law = min((candidate for candidate in candidates if not candidate.terms), key=Candidate.cost)
     return min([law, *sums], key=Candidate.lenient_cost)
+
+
+def _fits_far_better(rival: Candidate, law: Candidate, problem: Problem) -> bool:
+    """Even without the law's exceptions. Then the law's residuals are not noise, and it is no law."""
+    fits = np.array([problem.columns.of(candidate.head.expressions[0]) for candidate in (rival, law)])
+    usual = misfit(problem.y, fits[1]).weights > 0
+    own, other = np.mean((fits - problem.y)[:, usual] ** 2, axis=1)
+    gain = min(len(problem), EFFECTIVE_ROWS) / 2 * np.log(other / own)
+    return bool(own < 0.9 * other and gain > rival.length)
+
+
+def is_law(chosen: Candidate, candidates: Sequence[Candidate]) -> bool:
+    """Whether the model is the table's own law, and not just one of many that predict as well."""
+    if isinstance(chosen.head, Rules):
+        # Where classes are easy to part, many rules make no mistake, and a sum of curves needs little.
+        rivals = [c.lenient_cost() for c in candidates if isinstance(c, Curves)]
+        return (
+            chosen.is_lawlike and chosen is not candidates[0] and chosen.cost() < min(rivals, default=np.inf)
+        )
+    return chosen.is_exact or (chosen.is_lawlike and not chosen.terms)
 
 
 def _orders_the_rows(candidate: Candidate, problem: Problem) -> bool:
@@ -75,6 +103,8 @@ def _orders_the_rows(candidate: Candidate, problem: Problem) -> bool:
 
 def on_all_rows(chosen: Candidate, candidates: Sequence[Candidate], whole: Problem) -> Candidate:
     """Beyond the search's sample: solve the thresholds or weights again, or settle a near tie of laws."""
+    if isinstance(chosen, Curves):
+        return chosen.refitted(_within_limit(whole))
     if isinstance(chosen.head, Rules):
         rules = rule_list(chosen.head.expressions, whole)
         return replace(
@@ -92,8 +122,7 @@ def on_all_rows(chosen: Candidate, candidates: Sequence[Candidate], whole: Probl
 
         return min(close.values(), key=cost)
     if chosen.terms or isinstance(chosen.head.expressions[0], Number):
-        most = max(_FRONT_ROWS, 10 * _FRONT_ROWS // max(1, len(whole.classes)))
-        part = whole.take(_spread_rows(whole, most))
+        part = _within_limit(whole)
         if not whole.classes:  # a row with a wild input would decide the weights alone
             astray = np.abs(part.columns.of(chosen.head.expressions[0]) - part.y) > np.ptp(part.y)
             part = part.take(np.flatnonzero(~astray))
@@ -103,15 +132,26 @@ def on_all_rows(chosen: Candidate, candidates: Sequence[Candidate], whole: Probl
     return chosen
 
 
+def _within_limit(problem: Problem) -> Problem:
+    """The rows on which weights are solved again."""
+    return problem.take(
+        _spread_rows(problem, max(_FRONT_ROWS, 10 * _FRONT_ROWS // max(1, len(problem.classes))))
+    )
+
+
 def _spread_rows(problem: Problem, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(len(problem))[:most])
 
 
 def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
+    """The model, with its bounds, its MIVs, its defaults and the ranges of its inputs."""
     head = candidate.head
-    if isinstance(head, Formula) and candidate.share > CLOSE:
+    if isinstance(head, Formula) and (candidate.share > CLOSE or isinstance(candidate, Curves)):
         head = Formula(bounded(head.expression, problem))
     named, mivs = with_mivs(head, candidate.terms, problem.known, (*problem.names, problem.target))
+    if problem.dates:
+        named = named.rewritten(lambda expression: with_dates(expression, problem))
+        mivs = tuple(Miv(miv.name, with_dates(miv.expression, problem)) for miv in mivs)
     model = WhiteBox(problem.target, named, mivs, problem.classes)
     defaults = [
         Default(name, problem.fills[name], used=bool(problem.columns.missing(name).any()))
@@ -121,7 +161,8 @@ def assemble(candidate: Candidate, problem: Problem) -> WhiteBox:
     if isinstance(head, Formula):
         undefined = not np.isfinite(problem.columns.of(head.expression)).all()
         defaults.append(Default(problem.target, typical(problem.y), used=undefined))
-    return WhiteBox(problem.target, named, mivs, problem.classes, tuple(defaults))
+    ranges = (problem.range_of(name) for name in model.inputs if name in problem.fills)
+    return replace(model, defaults=tuple(defaults), ranges=tuple(filter(None, ranges)))
 
 
 def pareto_front(

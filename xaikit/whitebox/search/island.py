@@ -110,6 +110,11 @@ class Island:
         ranked = sorted(self.front(), key=lambda best: best[1] * len(self.sample.target) + 2 * best[0])
         return [(size, genome.copy()) for size, _, genome in ranked]
 
+    def best_of_each_size(self, count: int) -> list[np.ndarray]:
+        losses, genomes = self._population.loss, self._population.genomes
+        places = ((size, place) for size, own in enumerate(losses) for place in np.argsort(own)[:count])
+        return [genomes[place].copy() for place in places if losses[place] < np.inf]
+
     def smallest(self) -> list[np.ndarray]:
         """Every genome of up to three steps."""
         return list(self._population.genomes[:4][self._population.loss[:4] < np.inf])

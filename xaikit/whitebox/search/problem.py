@@ -1,18 +1,22 @@
 """A table and its target, checked, with the things that a formula can be built from."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.whitebox.expression.algebra import rewritings
 from xaikit.whitebox.expression.columns import Columns
+from xaikit.whitebox.expression.dates import read_days, show_days
 from xaikit.whitebox.expression.tree import Expression, Label, Name, apply, is_condition, names, size
+from xaikit.whitebox.fitting.row_weights import resampled, weighted_rows
 from xaikit.whitebox.grammar.knowledge import Knowledge
-from xaikit.whitebox.parts import ClassLabel, Miv
+from xaikit.whitebox.parts import ClassLabel, InputRange, Miv
 
 Task = Literal["classification", "regression"]
 
@@ -35,6 +39,8 @@ class Problem:
     positives: tuple[Expression, ...] = ()
     flags: tuple[Expression, ...] = ()
     target: str = "y"
+    weights: np.ndarray | None = None
+    """How much each row counts; None if all count alike."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -45,7 +51,16 @@ class Problem:
 
     @cached_property
     def columns(self) -> Columns:
-        columns = Columns(self.table, self.fills)
+        return self._columns_of(self.table)
+
+    @cached_property
+    def mixed_columns(self) -> Columns:
+        """Of rows that are mixed from the table's, as those are that explainers ask about."""
+        count = max(200, min(4000, 1_000_000 // max(1, self.table.shape[1])))
+        return self._columns_of(mixed_rows(self.table, count, np.random.default_rng(0)))
+
+    def _columns_of(self, table: pd.DataFrame) -> Columns:
+        columns = Columns(table, self.fills)
         for miv in self.known:
             columns.define(miv.name, columns.of(miv.expression))
         return columns
@@ -53,6 +68,23 @@ class Problem:
     @property
     def leaf_count(self) -> int:
         return len(self.variables) + len(self.flags)
+
+    @cached_property
+    def dates(self) -> frozenset[str]:
+        return frozenset(str(name) for name, dtype in self.table.dtypes.items() if dtype.kind == "M")
+
+    def range_of(self, name: str) -> InputRange | None:
+        """Of a numeric column, unless it is empty."""
+        values = self.columns.numbers(name)[~self.columns.missing(name)]
+        if not len(values):
+            return None
+        low, high, is_whole = float(values.min()), float(values.max()), bool((values % 1 == 0).all())
+        if 0 < high - low < math.inf and not (is_whole and name in self.dates):
+            digits = min(3 - math.floor(math.log10(high - low)), 0 if is_whole else 300)
+            low, high = _rounded_towards(low, digits, 1), _rounded_towards(high, digits, -1)
+        return InputRange(
+            name, low, high, "date" if name in self.dates else "whole" if is_whole else "number"
+        )
 
     def is_positive(self, expression: Expression) -> bool:
         """Whether it is negative on no row."""
@@ -74,18 +106,37 @@ class Problem:
     def _rewritten(self) -> dict[Expression, list[Expression]]:
         return {}
 
+    def in_order(self) -> "Problem":
+        """Sorted by the target and the first number, so that the rows' order does not change the model."""
+        return self.take(np.lexsort([*map(self.columns.of, self.variables[:1]), self.y]))
+
+    def unweighted(self, random: np.random.Generator) -> "Problem":
+        """With rows drawn in proportion to their weights, for the searches that count every row alike."""
+        if self.weights is None:
+            return self
+        return replace(self.take(resampled(self.weights, random)), weights=None)
+
     def take(self, rows: np.ndarray) -> "Problem":
-        return replace(self, table=self.table.take(rows), y=self.y[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=weights)
 
 
-def pose(X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge) -> Problem:
+def pose(
+    X: pd.DataFrame, y: np.ndarray, task: Task, knowledge: Knowledge, sample_weight: ArrayLike | None = None
+) -> Problem:
     _check_shape(X, y)
     _check_chains(knowledge.mivs)
-    classes, y = _encode(np.asarray(y), task)
+    y, weights = np.asarray(y), None
+    if sample_weight is not None:
+        rows, weights = weighted_rows(sample_weight, len(y))
+        X, y = X.take(rows), y[rows]
+    classes, y = _encode(y, task)
     categorical = frozenset(str(name) for name, dtype in X.dtypes.items() if dtype.kind not in "iufMm")
     raw = Columns(X, {})
     fills = {name: typical(raw.numbers(name)) for name in X.columns if name not in categorical}
-    problem = Problem(X, y, classes, categorical, fills, knowledge.mivs)
+    for name in X.columns[[dtype.kind == "M" for dtype in X.dtypes]]:  # so that the text has the same value
+        fills[name] = read_days(show_days(fills[name]))
+    problem = Problem(X, y, classes, categorical, fills, knowledge.mivs, weights=weights)
     offered: list[Expression] = [*map(Name, problem.names), *knowledge.pieces]
     conditions = {Name(miv.name) for miv in knowledge.mivs if is_condition(miv.expression)}
     variables: list[Expression] = []
@@ -154,6 +205,17 @@ def _encode(y: np.ndarray, task: Task) -> tuple[tuple[ClassLabel, ...], np.ndarr
     return classes, codes.astype(np.int64)
 
 
+def mixed_rows(table: pd.DataFrame, count: int, random: np.random.Generator) -> pd.DataFrame:
+    """Each takes some columns from one row and the rest from another. All shares are equally likely."""
+    first, second = random.integers(len(table), size=(2, count))
+    shares = random.random(count)
+    mixed = {
+        name: column.array.take(np.where(random.random(count) < shares, first, second))
+        for name, column in table.items()
+    }
+    return pd.DataFrame(mixed, index=pd.RangeIndex(count))
+
+
 def typical(values: np.ndarray) -> float:
     """The median of the finite values, rounded as far as it stays among the middle tenth of them."""
     known = values[np.isfinite(values)]
@@ -162,6 +224,11 @@ def typical(values: np.ndarray) -> float:
     places = [len(known) * percent // 100 for percent in (45, 50, 55)]
     low, median, high = np.partition(known, places)[places].tolist()
     return next(near for digits in range(1, 18) if low <= (near := float(f"{median:.{digits}g}")) <= high)
+
+
+def _rounded_towards(value: float, digits: int, side: int) -> float:
+    near = round(value, digits)
+    return near if side * (near - value) >= 0 else round(near + side * 10.0**-digits, digits)
 
 
 def _level_tests(column: Name, columns: Columns) -> list[Expression]:

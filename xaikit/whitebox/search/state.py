@@ -109,5 +109,8 @@ class Search:
         """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
         for island in in_threads(lambda island: island.evolve(evaluations * self.effort), islands, self.jobs):
             yield island
-            if time.monotonic() > self.deadline:
-                raise OutOfTime
+            self.check_time()
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime

@@ -1,6 +1,7 @@
-"""For tables that hide no law: a short weighted sum of terms, each evolved against what the others miss."""
+"""A short weighted sum of the grammar's terms, each evolved against what the others miss."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ MAX_TERMS = 8
 
 _ROWS = 1500
 _EVALUATIONS = 5000
+_STRAY = 0.1  # of the target's range
 _MAX_LEVERAGE = 0.2  # of a term's variance on a single row
 
 
@@ -159,11 +161,14 @@ def sum_head(terms: tuple[Expression, ...], fit: LinearFit, problem: Problem) ->
     for output, weights in enumerate(free):
         own = slice(output * width, (output + 1) * width)
         precision = rescale.T @ fit.precision[own, own] @ rescale * min(1, EFFECTIVE_ROWS / len(problem))
-        sums.append(_written(round_jointly(fit.unscale @ weights, precision, strict=False).tolist(), terms))
+        sums.append(
+            weighted_sum(round_jointly(fit.unscale @ weights, precision, strict=False).tolist(), terms)
+        )
     return Scores((Number(0.0), *sums)) if problem.classes else Formula(sums[0])
 
 
-def _written(weights: list[float], terms: tuple[Expression, ...]) -> Expression:
+def weighted_sum(weights: list[float], terms: Sequence[Expression]) -> Expression:
+    """The first weight is the intercept."""
     total: Expression = Number(weights[0])
     for weight, term in zip(weights[1:], terms, strict=True):
         if weight and total == Number(0):
@@ -175,12 +180,15 @@ def _written(weights: list[float], terms: tuple[Expression, ...]) -> Expression:
 
 
 def bounded(formula: Expression, problem: Problem) -> Expression:
-    """Kept within the target's range, if rows stray far enough outside it to matter."""
-    fit, low, high = (
-        problem.columns.of(formula),
-        float(f"{problem.y.min():.3g}"),
-        float(f"{problem.y.max():.3g}"),
+    """Kept within the target's range, if that fits better or if mixes of the rows stray far outside it."""
+    low, high = (float(f"{end:.3g}") for end in (problem.y.min(), problem.y.max()))
+    if not high - low > 0.9 * np.ptp(problem.y):  # the target varies only in its later digits
+        digits = 2 - math.floor(math.log10(np.ptp(problem.y) or 1))
+        low, high = round(float(problem.y.min()), digits), round(float(problem.y.max()), digits)
+    fit, mixed = problem.columns.of(formula), problem.mixed_columns.of(formula)
+    fits_better = (
+        plain_misfit(problem.y, fit.clip(low, high)).nats < plain_misfit(problem.y, fit).nats - 0.005
     )
-    if plain_misfit(problem.y, fit.clip(low, high)).nats > plain_misfit(problem.y, fit).nats - 0.005:
-        return formula
-    return apply("min", apply("max", formula, Number(low)), Number(high))
+    if fits_better or np.abs(mixed - mixed.clip(low, high)).max() > _STRAY * (high - low):
+        return apply("min", apply("max", formula, Number(low)), Number(high))
+    return formula

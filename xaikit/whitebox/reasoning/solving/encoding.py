@@ -8,11 +8,12 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import z3
 
-from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Label, Name, Number
+from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Knots, Label, Name, Number
 from xaikit.whitebox.reasoning.domains import FLAG, Domain
 from xaikit.whitebox.reasoning.solving.curves import Curve, exact
 
@@ -155,6 +156,8 @@ class Encoding:
             match expression:
                 case Apply("^", (base, Number(exponent))) if abs(exponent) <= _LARGEST_POWER:
                     degree = self._degree(base) * math.ceil(abs(exponent))
+                case Apply("curve", (argument, _)):
+                    degree = self._degree(argument)
                 case Apply("*" | "/", args):
                     degree = sum(map(self._degree, args))
                 case Apply(op, args) if op in _OPERATORS and op not in COMPARISONS:
@@ -179,6 +182,8 @@ class Encoding:
             case Apply("==" | "!=" as op, (Name(name), Label(text))):
                 holds = self._has_label(self.variables[name], text)
                 return Term(holds if op == "==" else z3.Not(holds))
+            case Apply("curve", (argument, Knots() as knots)):
+                return self._through(knots, self.term(argument))
             case Apply("and" | "or" | "not" as op, args):
                 return Term(
                     {"and": z3.And, "or": z3.Or, "not": z3.Not}[op](*map(self.truth, map(self.term, args)))
@@ -190,6 +195,17 @@ class Encoding:
             case Apply(op, args):
                 return self._apply(op, *map(self.term, args))
         raise TypeError(f"{expression} has no value of its own")
+
+    def _through(self, knots: Knots, argument: Term) -> Term:
+        """Straight from knot to knot, and flat beyond them."""
+        x, points = (
+            self.number(argument),
+            [*zip(map(self.exact, knots.places), map(self.exact, knots.values), strict=True)],
+        )
+        value = points[-1][1]
+        for (x0, y0), (x1, y1) in reversed([*pairwise(points)]):
+            value = z3.If(x < x1, y0 + z3.simplify((y1 - y0) / (x1 - x0)) * (x - x0), value)
+        return self._guessed(Term(z3.If(x < points[0][0], points[0][1], value)), argument.undefined)
 
     def _has_label(self, variable: Variable, label: str) -> z3.BoolRef:
         codes = variable.domain.matches(label).nonzero()[0].tolist()
