@@ -12,6 +12,7 @@ from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
@@ -221,6 +222,24 @@ def test_a_model_that_works_in_place_harms_nothing():
 def test_a_model_that_is_no_function_of_one_row_is_refused(model, message):
     with pytest.raises(XaikitError, match=message):
         output(model, X[X.job == "cook"][:3], X[20:40])
+
+
+def test_what_a_users_own_wrapper_holds_is_not_taken_for_its_input():
+    class Squared:
+        steps = 3
+        estimator_ = LinearRegression().fit(pd.DataFrame({"square": X.age**2}), Y)
+
+        def predict(self, rows):
+            return self.estimator_.predict(pd.DataFrame({"square": rows.age**2}))
+
+    assert output(Squared(), X[:3], X[:20]) == pytest.approx(Squared().predict(X[:3]))
+
+
+def test_a_model_that_fails_on_the_explained_rows_alone_is_refused_with_its_reason():
+    encoder = make_column_transformer((OneHotEncoder(), ["job"]))
+    model = make_pipeline(encoder, KNeighborsRegressor()).fit(X, Y)
+    with pytest.raises(XaikitError, match=r"unknown categories \['pilot'\]"):
+        output(model, X[:1].assign(job="pilot"), X[:20])
 
 
 def test_one_row_may_be_a_series_a_dict_or_a_list():

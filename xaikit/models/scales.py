@@ -1,5 +1,6 @@
 """A classifier's outputs as log-odds or as its own raw scores, in place of probabilities."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +28,7 @@ def on_scale(model: BlackBox, scale: Scale, sample: np.ndarray) -> BlackBox:
         return replace(model, notes=(*model.notes, note))
     if scores is not None and scale == "value":
         scaled = replace(model, function=lambda batch: _for_each_class(scores(batch)))
-    elif scores is not None and _lead_to(scores(sample), probabilities):
+    elif scores is not None and _lead_to(scores, sample, probabilities):
         # The scores stay exact where a probability has been rounded to 0 or 1.
         scaled = replace(model, function=lambda batch: _log_odds_of_scores(scores(batch)))
     else:
@@ -75,8 +76,11 @@ def _from_probabilities(model: BlackBox, seen: np.ndarray) -> BlackBox:
     )
 
 
-def _lead_to(scores: np.ndarray, probabilities: np.ndarray) -> bool:
-    return np.allclose(probabilities_of(scores), probabilities, rtol=0, atol=SAME_PROBABILITY)
+def _lead_to(scores: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, probabilities: np.ndarray) -> bool:
+    try:
+        return np.allclose(probabilities_of(scores(rows)), probabilities, rtol=0, atol=SAME_PROBABILITY)
+    except Exception:  # a wrapper may refuse to ask its model for raw scores
+        return False
 
 
 def _for_each_class(scores: np.ndarray) -> np.ndarray:

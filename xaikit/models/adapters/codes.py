@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from xaikit.models.adapters.answers import main_outputs
+from xaikit.core.errors import XaikitError
 from xaikit.models.adapters.inputs import Feed
+from xaikit.models.adapters.invariant import answers_for
 
 NUDGE = 2.0**-20
 """As a share of the value: just enough to show in single precision."""
@@ -27,15 +28,15 @@ def code_columns(feed: Feed, matrix: np.ndarray) -> list[str]:
         return []
     low, high = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
     rows = matrix[:PROBED_ROWS]
-    unmoved = main_outputs(feed.predictor.call, feed(rows))
+    unmoved = answers_for(feed, rows)
 
     def jumps(features: list[int], nudge: float) -> bool:
         moved, own = np.vstack([rows, rows]), rows[:, features]
         step = nudge * np.fmax(np.abs(own), 1)
         moved[:, features] = np.vstack([own + step, own + 2 * step]).clip(low[features], high[features])
         try:
-            once, twice = np.split(main_outputs(feed.predictor.call, feed(moved)), 2)
-        except Exception:  # a user's model may refuse a value in any way
+            once, twice = np.split(answers_for(feed, moved), 2)
+        except XaikitError:
             return True
         return has_jump(unmoved, once, twice, feed.predictor.tolerance)
 

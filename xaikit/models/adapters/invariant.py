@@ -107,7 +107,7 @@ def check_rows_are_independent(feed: Feed, matrix: np.ndarray) -> None:
     predictor, matrix = feed.predictor, matrix[-BATCH_CHECKED_ROWS:]
     tolerance = min(OTHER_BATCH * predictor.tolerance, 0.05)
     matrix = np.vstack([matrix, matrix[:1]])
-    together = main_outputs(predictor.call, feed(matrix))
+    together = answers_for(feed, matrix)
     # The rows with the highest and the lowest answer are the least like the rest of their batch.
     ranked = np.argsort(together[:, -1].astype(str) if together.dtype == object else together[:, -1])
     for few in (ranked[len(ranked) // 2 :], ranked[-1:], ranked[:1]):
@@ -117,12 +117,19 @@ def check_rows_are_independent(feed: Feed, matrix: np.ndarray) -> None:
             apart[few] = main_outputs(predictor.call, feed(matrix[few]))
         if agree(together, apart, tolerance):
             continue
-        if not agree(together, main_outputs(predictor.call, feed(matrix)), tolerance):
+        if not agree(together, answers_for(feed, matrix), tolerance):
             raise _random(predictor)
         raise XaikitError(
             f"the answer of the model {predictor.name} for a row depends on the other rows in its batch, "
             "as when it scales or encodes each batch anew; pass a model that treats each row alone"
         )
+
+
+def answers_for(feed: Feed, matrix: np.ndarray) -> np.ndarray:
+    try:
+        return main_outputs(feed.predictor.call, feed(matrix))
+    except Exception as error:
+        raise failure(feed.predictor, error) from error
 
 
 def failure(predictor: Predictor, error: Exception) -> XaikitError:

@@ -13,10 +13,10 @@ from xaikit.core.errors import XaikitError, listed
 from xaikit.data.tables.limits import MAX_CLASSES
 from xaikit.data.tables.table import Task
 from xaikit.models.adapters import invariant
-from xaikit.models.adapters.answers import main_outputs, main_part, with_one_target
+from xaikit.models.adapters.answers import main_part, with_one_target
 from xaikit.models.adapters.codes import code_columns
 from xaikit.models.adapters.inputs import Feed, columns_read, feeds
-from xaikit.models.adapters.invariant import Adapter
+from xaikit.models.adapters.invariant import Adapter, answers_for
 from xaikit.models.adapters.outputs import Evidence, Reading, positions_among, read_outputs
 from xaikit.models.adapters.predictor import Predictor
 from xaikit.models.adapters.rows import Rows, stacked
@@ -138,7 +138,9 @@ def _black_box(
     raw = predictor.call(feed(sample)) if is_picked else main_part(fit.answer, len(sample))
     last_step = predictor.last_step(feed(few)) if predictor.gives == "unknown" else None
     # Without labels, only a function's own answers show its classes, and some may be in the other rows alone.
-    more = [_answers(feed, one) for one in others] if predictor.gives == "unknown" and labels is None else []
+    more = (
+        [answers_for(feed, one) for one in others] if predictor.gives == "unknown" and labels is None else []
+    )
     reading = read_outputs(predictor, Evidence(np.vstack([raw, *more]), labels, task, request, last_step))
     adapter = Adapter(feed, sampled.take(np.arange(1)), [(sample, raw)])
 
@@ -170,14 +172,7 @@ def _decided(feed: Feed, matrix: np.ndarray) -> np.ndarray | None:
     """The model's own labels for some rows, if it has a rule of its own."""
     if feed.predictor.decide is None:
         return None
-    return _answers(replace(feed, predictor=replace(feed.predictor, call=feed.predictor.decide)), matrix)
-
-
-def _answers(feed: Feed, matrix: np.ndarray) -> np.ndarray:
-    try:
-        return main_outputs(feed.predictor.call, feed(matrix))
-    except Exception as error:
-        raise invariant.failure(feed.predictor, error) from error
+    return answers_for(replace(feed, predictor=replace(feed.predictor, call=feed.predictor.decide)), matrix)
 
 
 def _are_labels(decided: np.ndarray | None, reading: Reading, *, is_picked: bool) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, is_outlier_detector
+from sklearn.pipeline import Pipeline
 
 from xaikit.models.adapters.libraries.sklearn_inputs import inputs_of
 from xaikit.models.adapters.predictor import Gives, Predictor
@@ -54,9 +55,9 @@ def describe_outputs(model: Any) -> Predictor:
 
 def last_estimator(model: Any) -> Any:
     """The estimator whose answers a pipeline or a search passes on as they are."""
-    if hasattr(model, "best_estimator_"):
+    if type(model).__module__.startswith("sklearn.") and hasattr(model, "best_estimator_"):
         return last_estimator(model.best_estimator_)
-    return last_estimator(model.steps[-1][1]) if hasattr(model, "steps") else model
+    return last_estimator(model.steps[-1][1]) if isinstance(model, Pipeline) else model
 
 
 def _clusters(model: Any) -> list[int]:

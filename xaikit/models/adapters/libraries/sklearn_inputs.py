@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 
 from xaikit.models.adapters.predictor import Inputs, Levels, with_gaps
 
 # Where a wrapper keeps the fitted estimators that it hands its input to, unchanged.
-_INNER = (
-    "best_estimator_",
-    "calibrated_classifiers_",
-    "estimators_",
-    "estimator_",
-    "regressor_",
-    "estimator",
-)
+_INNER = ("best_estimator_", "calibrated_classifiers_", "estimators_", "estimator_", "regressor_")
+# These may hold one that was fitted before they were.
+_PREFITTED = ("_CalibratedClassifier", "FixedThresholdClassifier", "FrozenEstimator")
 _LIBRARIES = ("sklearn.", "imblearn.", "xgboost.", "lightgbm.", "catboost.")
 _CHANGED = -1
 
@@ -58,33 +55,35 @@ def active_steps(pipeline: Any) -> list[Any]:
 def _holds_no_own_code(model: Any) -> bool:
     if not type(model).__module__.startswith(_LIBRARIES) or not hasattr(model, "get_params"):
         return False
-    parts = [part for part in model.get_params().values() if hasattr(part, "fit")]
+    try:
+        parts = [part for part in model.get_params().values() if hasattr(part, "fit")]
+    except AttributeError:  # from a step that does not keep its arguments, which is the user's own
+        return False
     return all(
         type(part).__module__.startswith(_LIBRARIES) and getattr(part, "func", None) is None for part in parts
     )
 
 
 def _wrapped(model: Any) -> list[Any]:
-    if hasattr(model, "steps"):
+    if isinstance(model, Pipeline):
         return active_steps(model)[:1]
+    # A user's own wrapper may do anything to its input. Selectors and bagging pass on only some columns.
+    is_known = type(model).__module__.startswith(_LIBRARIES)
+    if not is_known or hasattr(model, "get_support") or hasattr(model, "n_estimators"):
+        return []
     if hasattr(model, "transformer_list"):
         return [part for _, part in model.transformer_list if not isinstance(part, str)]
-    # Bagging gives each member its own columns, and the members of a forest know nothing more than it does.
-    if hasattr(model, "n_estimators"):
-        return []
-    for name in _INNER:
-        if (inner := getattr(model, "__dict__", {}).get(name)) is not None:
-            return [
-                part for part in (inner if isinstance(inner, list) else [inner]) if hasattr(part, "__dict__")
-            ]
+    for name in (*_INNER, "estimator") if type(model).__name__ in _PREFITTED else _INNER:
+        if (inner := vars(model).get(name)) is not None:
+            return inner if isinstance(inner, list) else [inner]
     return []
 
 
 def _levels(step: Any) -> Levels:
     """The inputs that reach an encoder of categories as they are, with the values that it knows."""
-    if hasattr(step, "steps"):
+    if isinstance(step, Pipeline):
         return _levels_of_pipeline(active_steps(step))
-    if hasattr(step, "transformers_"):
+    if isinstance(step, ColumnTransformer) and hasattr(step, "transformers_"):
         return _joined(
             _moved(inputs_of(part).levels, positions_of(step, chosen))
             for _, part, chosen in step.transformers_
@@ -97,7 +96,10 @@ def _levels(step: Any) -> Levels:
         names, mappings = list(step.feature_names_in_), getattr(step, "ordinal_encoder", None) or step
         known = [one for one in getattr(mappings, "mapping", None) or () if isinstance(one, dict)]
         return {names.index(one["col"]): pd.Series(one["mapping"]).index.tolist() for one in known}
-    return {j: known.tolist() for j, known in enumerate(getattr(step, "categories_", ()))}
+    is_encoder = any(kind.__name__ == "_BaseEncoder" for kind in type(step).__mro__)
+    return {
+        j: known.tolist() for j, known in enumerate(getattr(step, "categories_", ()) if is_encoder else ())
+    }
 
 
 def _levels_of_pipeline(steps: list[Any]) -> Levels:
@@ -116,7 +118,7 @@ def _levels_of_pipeline(steps: list[Any]) -> Levels:
 
 def _unchanged(step: Any) -> list[int]:
     """For each of a step's outputs, the input whose values it still holds. Filling gaps is no change."""
-    if hasattr(step, "statistics_"):
+    if type(step).__name__ == "SimpleImputer" and hasattr(step, "statistics_"):
         kept = pd.notna(step.statistics_) | getattr(step, "keep_empty_features", False)
         return np.flatnonzero(kept).tolist()
     if type(step).__name__ == "FunctionTransformer" and step.func is None:
