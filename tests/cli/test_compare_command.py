@@ -23,7 +23,7 @@ def test_the_summary_opens_with_the_finding_and_the_result_has_its_documented_ke
     result = compare(
         tmp_path, "--dataset", "quadratic-d", "--explainers", "lime,shap,shap-kernel,ge", "--rows", 20
     )
-    assert capsys.readouterr().out.startswith("lime and shap name the same top feature on ")
+    assert capsys.readouterr().out.startswith("Whichever question you ask, higher d raises ")
     assert {"name", "rows", "features", "target", "task"} <= set(result["dataset"])
     assert {"text", "test_score", "fidelity", "complexity"} <= set(result["white_box"])
     assert all(len(one["values"]) == 20 and one["seconds"] > 0 for one in result["explanations"].values())
@@ -61,7 +61,7 @@ def test_real_tables_run(name, target, shared_data, tmp_path):
         ("--dataset iris --explainers lime:discretize=no", "must be true or false"),
         ("--dataset iris --explainers lime:samples=2.5", "must be a whole number"),
         ("--dataset iris --rows 0", "rows must be"),
-        ("--dataset iris --rows many", "--rows"),
+        ("--dataset iris --rows many", "neither a number of rows nor a file"),
         ("--dataset iris --out table.csv/report", "is a file"),
         ("--dataset table.csv", "--target"),
         ("--dataset table.csv --target lable", "did you mean 'label'"),

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
-from xaikit.evaluation.ranking import over_seeds, ranks, shares_of_best
+from xaikit.evaluation.ranking import over_seeds, ranks
 from xaikit.metrics.intervals import Estimate
 
 
@@ -28,8 +26,3 @@ def test_only_a_clear_lead_that_matters_gives_a_better_rank():
         "overlapping": Estimate(0.9, 0.7, 1.0),
     }
     assert ranks(estimates) == {"exact": 1, "a hair behind": 1, "overlapping": 1, "far behind": 4}
-
-
-@given(st.lists(st.integers(-99, 99), min_size=1), st.floats(1e-6, 1e6))
-def test_shares_do_not_depend_on_the_unit(scores, unit):
-    assert shares_of_best(np.array(scores) * unit) == pytest.approx(shares_of_best(np.array(scores)))

@@ -48,10 +48,13 @@ def test_a_planted_bad_explainer_ranks_last_everywhere():
     found = small([Backwards(), "shap"])
     assert found.ranking[["explainer", "rank"]].to_numpy().tolist() == [["shap", 1], ["Backwards", 2]]
     assert found.verdict == {"best": "shap", "cannot_tell": None}
+    assert found.scores.query("rank == 1").set_index("question")["explainer"].to_dict() == dict.fromkeys(
+        ["reliance", "evidence", "sensitivity"], "shap"
+    )
     assert {one["best"] for part in ("by_dataset", "by_model") for one in found.data[part].values()} == {
         "shap"
     }
-    assert repr(found).startswith("shap is the most faithful, over 12 runs")
+    assert repr(found).startswith("shap is the best on reliance, over 12 runs")
 
 
 @pytest.mark.parametrize(
@@ -128,6 +131,6 @@ def test_the_first_stored_format_still_opens_and_a_newer_one_is_refused(tmp_path
     assert found.ranking.explainer.tolist() == ["shap", "lime"]
     found.save(tmp_path)
     assert xaikit.Study.load(tmp_path) == found
-    (tmp_path / "study.json").write_text(json.dumps(found.data | {"format_version": 2}))
+    (tmp_path / "study.json").write_text(json.dumps(found.data | {"format_version": 99}))
     with pytest.raises(xaikit.XaikitError, match="newer xaikit"):
         xaikit.Study.load(tmp_path)

@@ -50,10 +50,10 @@ def report(result, tmp_path_factory):
     return result.save(tmp_path_factory.mktemp("report"))
 
 
-def test_the_first_screen_answers_the_four_questions(open_page, report):
+def test_the_first_screen_has_the_findings(open_page, report):
     cards = open_page(report).locator("section.card").all()
-    assert len(cards) == 4
-    assert all(box["y"] + box["height"] <= 800 for box in (card.bounding_box() for card in cards))
+    assert len(cards) == 6
+    assert all(box["y"] + box["height"] <= 800 for box in (card.bounding_box() for card in cards[:4]))
     assert report.stat().st_size < 2_000_000
 
 

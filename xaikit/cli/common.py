@@ -21,7 +21,7 @@ def add_data_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=["classification", "regression"], help="by default guessed from the target"
     )
-    columns: dict[str, Any] = {"action": "extend", "type": _names, "default": [], "metavar": "COL,COL"}
+    columns: dict[str, Any] = {"action": "extend", "type": split_names, "default": [], "metavar": "COL,COL"}
     parser.add_argument("--drop", **columns, help="columns to leave out")
     parser.add_argument("--keep", **columns, help="columns to keep although they look like identifiers")
 
@@ -41,7 +41,7 @@ def add_file_options(parser: ArgumentParser) -> None:
     )
 
 
-def _names(text: str) -> list[str]:
+def split_names(text: str) -> list[str]:
     """Split at commas; a name that holds one goes in double quotes."""
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 

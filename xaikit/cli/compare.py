@@ -11,9 +11,11 @@ from xaikit.cli.common import (
     add_run_options,
     chosen_cache,
     progress_bar,
+    split_names,
 )
 from xaikit.cli.outputs import output_folder
-from xaikit.core.options import dataset_name
+from xaikit.core.errors import XaikitError
+from xaikit.core.options import dataset_name, split_list
 
 
 def add_parser(commands: Any) -> None:
@@ -26,11 +28,27 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--explainers", metavar="A,B,C", help="default: lime,shap,ge; options go as in lime:samples=20000"
     )
-    parser.add_argument(
-        "--rows", type=int, metavar="N", help="held-out rows to explain (default: 100; 8 photographs)"
+    add = parser.add_argument
+    add("--question", metavar="NAME", help="for the verdict: reliance (default), evidence or sensitivity")
+    add("--checks", metavar="A,B", help="checks from `xaikit list` to run besides the default ones")
+    add("--rows", type=_count_or_file, metavar="N|FILE", help="rows to explain (default: 100; 8 photographs)")
+    add("--background", type=_count_or_file, metavar="N|FILE", help="rows to explain against (default: 100)")
+    add("--id-column", metavar="COL", help="the column that names the rows")
+    add("--row-ids", type=split_names, metavar="A,B,C", help="explain exactly the rows with these names")
+    add(
+        "--group",
+        action="append",
+        default=[],
+        metavar="NAME=COL,COL",
+        help="explain these columns as one feature",
     )
-    parser.add_argument(
-        "--background", type=int, metavar="N", help="training rows to explain against (default: 100)"
+    add("--by", metavar="COL", help="also print the scores of each subgroup of this feature")
+    add("--output", metavar="SCALE", help="probability (default), log-odds, or value: the model's raw score")
+    add(
+        "--explained-target",
+        type=int,
+        metavar="N",
+        help="for a model of several targets, the position of one",
     )
     parser.add_argument(
         "--knowledge", type=Path, metavar="FILE", help="what is known, for the white-box search"
@@ -41,7 +59,7 @@ def add_parser(commands: Any) -> None:
         "--class",
         dest="explained_class",
         metavar="LABEL",
-        help="the class to explain (default: the predicted one)",
+        help="the class to explain, or predicted (default: the second of two, else predicted)",
     )
     parser.add_argument(
         "--fail-under",
@@ -61,21 +79,38 @@ def run(options: Namespace) -> int:
 
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options, "compare", dataset_name(options.dataset))
-    not_passed = {"run", "command", "out", "force", "fail_under", "cache"}
+    not_passed = {"run", "command", "out", "force", "fail_under", "cache", "group", "by", "checks"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
+    gated = [bound.metric for bound in bounds if bound.metric in Registry.installed().names("check")]
+    given |= {"checks": [*split_list(options.checks or ""), *gated], "groups": _groups(options.group)}
     with progress_bar() as progress:
         from xaikit.pipeline.compare import compare
-        from xaikit.report.terminal import print_summary
+        from xaikit.report.terminal import print_subgroups, print_summary
 
         result = compare(**given, cache=chosen_cache(options.cache), progress=progress)
         result = result.with_command(options.command)
         progress("writing the report", 0.5)
         report = result.save(folder, overwrite=options.force)
     print_summary(result.data)
+    if options.by:
+        print_subgroups(options.by, result.scores_by(options.by).to_dict("records"))
     print(f"\nReport: {report}")
     shortfalls = [sentence for bound in bounds for sentence in bound.shortfalls(result.data)]
     for sentence in shortfalls:
         print(f"xaikit: {sentence}", file=sys.stderr)
     return 1 if shortfalls else 0
+
+
+def _count_or_file(text: str) -> int | Path:
+    return int(text) if text.lstrip("-").isdigit() else Path(text)
+
+
+def _groups(texts: list[str]) -> dict[str, list[str]]:
+    groups = {}
+    for name, equals, columns in (text.partition("=") for text in texts):
+        if not (equals and name.strip()) or name.strip() in groups:
+            raise XaikitError("write each group once, as in --group size=length,height")
+        groups[name.strip()] = split_names(columns)
+    return groups

@@ -13,7 +13,20 @@ from xaikit.core.files import check_writable
 from xaikit.core.options import split_list, split_options
 from xaikit.results.jobs import FILES, Job, conflict, page_path, text_of
 
-_INPUT_OPTIONS = ("dataset", "datasets", "data", "model", "explainers", "grammar", "knowledge", "result")
+_INPUT_OPTIONS = (
+    "dataset",
+    "datasets",
+    "data",
+    "model",
+    "explainers",
+    "grammar",
+    "knowledge",
+    "result",
+    "rows",
+    "background",
+    "rows",
+    "background",
+)
 CHECKPOINT_FILES = ("tenet.safetensors", "metrics.json")
 
 

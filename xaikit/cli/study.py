@@ -17,6 +17,8 @@ def add_parser(commands: Any) -> None:
     )
     add("--models", metavar="A,B", help="names from `xaikit list` (default: random-forest)")
     add("--explainers", metavar="A,B,C", help="default: lime,shap,ge; options go as in lime:samples=20000")
+    add("--question", metavar="NAME", help="to rank by: reliance (default), evidence or sensitivity")
+    add("--checks", metavar="A,B", help="checks from `xaikit list` to run besides the default ones")
     add("--seeds", type=int, metavar="N", help="how many seeds, counted from 0 (default: 5)")
     add("--rows", type=int, metavar="N", help="held-out rows to explain in each run (default: 100)")
     add("--background", type=int, metavar="N", help="training rows to explain against (default: 100)")

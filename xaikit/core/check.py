@@ -42,6 +42,11 @@ class Check(Protocol):
     scores_white_box: bool = False
     """Also score an answer that explains a white box in place of the model."""
 
+    question: str | None = None
+    """The question that it bears on. A check with a question's own name is the judge of that question."""
+    best_answer: str | None = None
+    """For the judge of a question: the explainer to recommend on a table if none in the run is good."""
+
     def score(self, run: Run) -> np.ndarray | None:
         """Give a score for each row, or for the first few; or None if the check does not apply.
 

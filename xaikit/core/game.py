@@ -15,7 +15,7 @@ class Game(Protocol):
 
     A game may offer more, and is then asked in a cheaper way:
 
-    - `draws` and `walks`, if its value is a mean over draws: see `xaikit.imputers.walks`;
+    - `draws`, `walks` and `on_draws`, if its value is a mean over draws: see `MarginalGame`;
     - `approximate`, a quicker game that is close to it, for searches and for the level of chance;
     - `thread_safe = True`, if several threads may call it at once.
     """
@@ -41,8 +41,12 @@ class Imputer(Protocol):
     """
 
     title: str
-    """What stands in for a removed feature. It completes the words "Faithfulness against ..."."""
+    """What stands in for a removed feature. It completes the words "Removal by ..."."""
     inputs: tuple[str, ...] | None = None
     """The modalities that it takes, such as ("table",). None stands for all."""
+    realistic: bool = False
+    """Its stand-ins fit the kept features. The first such imputer of a modality judges `evidence`."""
+    cacheable: bool = False
+    """Its game follows from the case and its package alone, so what is found in it may be kept."""
 
     def game(self, case: Case) -> Game: ...

@@ -98,6 +98,8 @@ class Explanation:
     """The scale of the explained output, and so of the contributions. xaikit fills this in."""
     notes: tuple[str, ...] = ()
     """What was assumed about the model, or found odd in its input. xaikit fills this in."""
+    doubt: str | None = None
+    """Why these values cannot be the model's, whatever they score. An answer in doubt is never trusted."""
     features: tuple[str, ...] = ()
     """The features' names. xaikit fills this in."""
     white_box_kind: WhiteBoxKind = "fit"

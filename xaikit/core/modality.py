@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
 
 from xaikit.core import records
 from xaikit.core.interface import Case, Explainer, Explanation, Remember, Scale, afresh
 from xaikit.core.progress import Progress, silent
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from xaikit.core.runs import Run
     from xaikit.models.black_box import BlackBox
 
@@ -32,6 +32,9 @@ class RunConfig:
     explained_target: int | str | None = None
     rows: Any = None
     background: Any = None
+    groups: Mapping[str, Sequence[str]] | None = None
+    id_column: str | None = None
+    row_ids: Sequence[Any] | None = None
     regions: int | None = None
     seed: int = 0
     jobs: int | None = None
@@ -52,6 +55,18 @@ class Reference:
     """It as a black box on the case's rows, where it can be one."""
     better_values: np.ndarray | None = None
     """The Shapley values of a readable model of the data that is clearly more accurate than the black box."""
+
+
+@dataclass(frozen=True)
+class LocalFit:
+    """The slopes that best predict the output near each explained row. They judge `sensitivity`."""
+
+    slopes: np.ndarray
+    """(2, rows, features): two independent estimates."""
+    spreads: np.ndarray
+    """(rows, features): how far each feature moves, as a standard deviation."""
+    read: Callable[[Explanation], np.ndarray]
+    """From an explanation of the first rows to the slopes that it implies."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +109,21 @@ class ModelAndData:
     def working(self) -> AbstractContextManager[Any]:
         """Is entered while the explainers and checks run."""
         return nullcontext()
+
+    def case_for_judging(self, *, realistic: bool) -> Case:
+        """The case on which an imputer's game judges the answers. It may have other background rows."""
+        return self.case
+
+    def players(self) -> np.ndarray:
+        """For each feature, its player in that game. Bundling the least important ones bounds the time."""
+        return np.arange(len(self.case.features))
+
+    def as_contributions(self, explanation: Explanation) -> np.ndarray:
+        return explanation.comparable
+
+    def local_fit(self) -> LocalFit | None:
+        """None where this kind of input has no small changes, and so no question of sensitivity."""
+        return None
 
     def reference(self, runs: Mapping[str, Run]) -> Reference | None:
         """The first white box among the answers."""

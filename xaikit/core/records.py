@@ -1,6 +1,6 @@
 """What a comparison found, as frozen records. `result.json` holds exactly these."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -80,6 +80,8 @@ class WhiteBox(Record, frozen=True, kw_only=True):
 
 class Rows(Record, frozen=True, kw_only=True):
     ids: list[Any]
+    labels: list[str] | None = None
+    """What a report calls each row, if the table has an identifier that does not give the ids."""
     values: list[list[Any]]
     actual: list[Any]
     explained_class: list[Any] | None
@@ -88,11 +90,20 @@ class Rows(Record, frozen=True, kw_only=True):
     """On images, each pixel's feature, packed by `storage.packed`."""
 
     @classmethod
-    def of(cls, case: Case, *, ids: list[Any], values: list[list[Any]], actual: list[Any]) -> "Rows":
+    def of(
+        cls,
+        case: Case,
+        *,
+        ids: list[Any],
+        values: list[list[Any]],
+        actual: list[Any],
+        labels: list[str] | None = None,
+    ) -> "Rows":
         """The rows of a case, under the names and with the values that a report should show."""
         classes = case.model.classes
         return cls(
             ids=ids,
+            labels=labels,
             values=values,
             actual=actual,
             explained_class=[classes[output] for output in case.outputs] if classes else None,
@@ -113,6 +124,7 @@ class Attributions(Record, frozen=True, kw_only=True):
     maps: str | None = None
     """On images, a value for each pixel, packed by `storage.packed`."""
     white_box: dict[str, Any] | None = None
+    doubt: str | None = None
 
 
 class Metric(Record, frozen=True):
@@ -146,10 +158,14 @@ class CheckDefinition(Record, frozen=True):
     meaning: str
     bounds: tuple[float, float] | None
     higher_is_better: bool
+    question: str | None = None
+    best_answer: str | None = None
 
     @classmethod
     def of(cls, check: Check, meaning: str) -> "CheckDefinition":
-        return cls(str(check.title), meaning, check.bounds, check.higher_is_better)
+        return cls(
+            str(check.title), meaning, check.bounds, check.higher_is_better, check.question, check.best_answer
+        )
 
 
 class CheckScore(Interval, frozen=True):
@@ -164,13 +180,38 @@ class Shortcut(Interval, frozen=True):
 
 
 class Verdict(Record, frozen=True, kw_only=True):
+    question: str | None = None
+    """None in a result of format 1, whose verdict set the explainers against each other."""
     trust: list[str]
     cannot_tell: str | None
     leaders: list[str]
-    wins: list[dict[str, Any]]
+    wins: list[dict[str, Any]] = []
+    """Only in a result of format 1."""
     conflict: np.ndarray
     conflict_rows: list[int]
     shortcut: Shortcut | None
+
+
+class Driver(Record, frozen=True, kw_only=True):
+    feature: str
+    status: Literal["agreed", "disputed"]
+    direction: Literal["up", "down", "mixed"]
+    """Whether higher values, or the value `level`, raise the output."""
+    level: str | None
+    explained_class: Any
+    shares: dict[str, float]
+    """For each question, the feature's share of the weight."""
+    reason: str | None
+    """Why it is disputed."""
+
+
+class Dependence(Record, frozen=True):
+    groups: list[list[str]]
+    """Sets of columns that largely say the same."""
+    strengths: list[float]
+    """For each set, the highest rank correlation or Cramér's V in it."""
+    unrealistic: dict[str, float]
+    """For each imputer's mixed rows, the share that lie further out than 99% of the real rows."""
 
 
 class Comparison(Record, frozen=True, kw_only=True):
@@ -189,6 +230,8 @@ class Comparison(Record, frozen=True, kw_only=True):
     check_definitions: dict[str, CheckDefinition] = {}
     checks: list[CheckScore]
     verdict: Verdict
+    drivers: list[Driver] = []
+    dependence: Dependence | None = None
     enrichment: dict[str, Any] | None = None
     reasoning: dict[str, Any] | None = None
     gallery: list[dict[str, Any]] | None = None
@@ -200,6 +243,7 @@ class Comparison(Record, frozen=True, kw_only=True):
         steps = self.ladder_detail.steps if self.ladder_detail else {}
         tables: list[Any] = [step.values for step in steps.values()]
         by_row: list[Any] = [self.rows.values, self.rows.actual, self.rows.explained_class, self.rows.output]
+        by_row += [self.rows.labels]
         by_row += [self.verdict.conflict, *(score.rows for score in self.checks)]
         for one in self.explanations.values():
             tables += [one.values, one.converted]

@@ -35,6 +35,8 @@ class Run:
     subject: ModelAndData | None = None
     reference: Reference | None = None
     """The comparison's white box, if it has one."""
+    is_repeat: bool = False
+    """The answer is one of another run's repeats, which is scored only for the width of an interval."""
     memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     """What `shared` has computed. All the runs of a comparison have the same one."""
 
@@ -51,6 +53,7 @@ class Run:
                 case=first_rows(self.case, len(repeat.values)),
                 explanation=repeat,
                 repeats=self.repeats[place + 1 :],
+                is_repeat=True,
             )
             for place, repeat in enumerate(self.repeats if self.traits.shares_noise else ())
         ]
@@ -74,11 +77,16 @@ def run_with_repeats(name: str, explainer: Explainer, case: Case, *, repeat_whit
     is_wanted = explanation.white_box is None or repeat_white_box
     count = 1 if is_wanted and traits.check_rows and not explanation.deterministic else 0
     count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1
-    # Not seed + 1, which is the user's next run.
-    seeds = np.random.SeedSequence(case.seed).generate_state(count).tolist()
     few = labelled(first_rows(own, traits.check_rows), "another seed")
-    repeats = tuple(run_explainer(explainer, replace(few, seed=seed)) for seed in seeds)
+    repeats = tuple(
+        run_explainer(explainer, replace(few, seed=seed)) for seed in other_seeds(case.seed, count)
+    )
     return Run(name, explainer, case, explanation, seconds, repeats)
+
+
+def other_seeds(seed: int, count: int) -> list[int]:
+    """Not seed + 1, which is the user's next run."""
+    return np.random.SeedSequence(seed).generate_state(count).tolist()
 
 
 def run_explainer(explainer: Explainer, case: Case) -> Explanation:

@@ -5,13 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from xaikit.evaluation.verdict import FAITHFULNESS_MARGIN
 from xaikit.metrics.intervals import Estimate
 
-
-def shares_of_best(scores: np.ndarray) -> np.ndarray:
-    """One run's scores without their unit, so that a table of prices counts as much as one of classes."""
-    return scores / (np.abs(scores).max(initial=0.0) or 1.0)
+LEAST_LEAD = 0.01
 
 
 def over_seeds(groups: Sequence[np.ndarray]) -> Estimate:
@@ -33,7 +29,7 @@ def over_seeds(groups: Sequence[np.ndarray]) -> Estimate:
 
 def is_ahead(a: Estimate, b: Estimate) -> bool:
     """The intervals do not overlap, and the lead is large enough to matter."""
-    return a.low > b.high and a.mean - b.mean > FAITHFULNESS_MARGIN
+    return a.low > b.high and a.mean - b.mean > LEAST_LEAD
 
 
 def ranks(estimates: Mapping[str, Estimate]) -> dict[str, int]:

@@ -11,6 +11,9 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explanation, Traits
 from xaikit.core.options import COMPRESSED, split_options
 from xaikit.data.tables.table import find_column
+from xaikit.explainers.given_scale import with_scale_checked
+from xaikit.explainers.summed import summed
+from xaikit.models.groups import ungrouped
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,12 @@ class Given:
     attributions: Any
     data_rows: pd.Index | None = None
     explained_rows: pd.Index | None = None
+    may_be_chosen: bool = False
+    """The user has named the explained rows, and may give attributions for just those."""
 
     # They cannot be computed again for another seed, other rows or another model.
     traits: ClassVar = Traits(shares_noise=False, model_agnostic=False, check_rows=0, strict=True)
+    takes_groups: ClassVar = True
 
     @staticmethod
     def takes(request: Any) -> bool:
@@ -48,35 +54,49 @@ class Given:
         if not isinstance(given, Explanation):
             values = given if isinstance(given, pd.DataFrame) else getattr(given, "values", given)
             given = Explanation(values, base=getattr(given, "base_values", None))
-        converted = None if given.converted is None else self._explained(given.converted, case)
-        found = Explanation(
-            self._explained(given.values, case), given.unit, converted, method="computed elsewhere"
+        # They may have a value for each group, or for each of its columns.
+        own = case if np.shape(given.values)[1:2] == (len(case.features),) else ungrouped(case)
+        converted = None if given.converted is None else self._explained(given.converted, own)
+        explanation = Explanation(
+            self._explained(given.values, own), given.unit, converted, method="computed elsewhere"
         )
+        explanation = explanation if own is case else summed(explanation, case)
         if given.base is not None and np.shape(given.base)[:1] == np.shape(given.values)[:1]:
-            base = np.asarray(given.base, dtype=float)[self.data_rows.get_indexer(self.explained_rows)]
-            found = replace(found, base=base if base.ndim == 1 else base[np.arange(len(base)), case.outputs])
-        _check_class(found, case)
-        return found.about(case)
+            base = np.asarray(given.base, dtype=float)[self._positions(given.values)]
+            explanation = replace(
+                explanation, base=base if base.ndim == 1 else base[np.arange(len(base)), case.outputs]
+            )
+        if doubt := _other_class(explanation, case):
+            return replace(explanation, doubt=doubt)
+        return with_scale_checked(explanation, case)
 
-    def for_rows(self, data_rows: pd.Index, explained_rows: pd.Index) -> "Given":
-        return replace(self, data_rows=data_rows, explained_rows=explained_rows)
+    def for_rows(self, data_rows: pd.Index, explained_rows: pd.Index, are_chosen: bool) -> "Given":
+        return replace(self, data_rows=data_rows, explained_rows=explained_rows, may_be_chosen=are_chosen)
+
+    def _positions(self, values: Any) -> np.ndarray:
+        """Where the explained rows are among the attributions."""
+        data, explained = pd.Index(self.data_rows), pd.Index(self.explained_rows)
+        if len(values) == len(explained) and self.may_be_chosen and len(values) != len(data):
+            data = explained
+        if len(values) != len(data):
+            wanted = f"the data has {len(data):,}" if len(data) else f"{len(explained):,} are explained"
+            raise XaikitError(f"the given attributions have {len(values):,} rows, but {wanted}")
+        # A fresh DataFrame's 0, 1, 2... counts positions; any other index names rows.
+        if (
+            isinstance(values, pd.DataFrame)
+            and not values.index.equals(pd.RangeIndex(len(data)))
+            and values.index.is_unique
+            and data.isin(values.index).all()
+        ):
+            data = values.index
+        return np.arange(len(data)) if data is explained else data.get_indexer(explained)
 
     def _explained(self, values: Any, case: Case) -> np.ndarray:
-        rows = pd.Index(self.data_rows)
-        if len(values) != len(rows):
-            raise XaikitError(
-                f"the given attributions have {len(values):,} rows, but the data has {len(rows):,}"
-            )
-        if isinstance(values, pd.DataFrame):
-            # A fresh DataFrame's 0, 1, 2... counts positions; any other index names rows.
-            if not values.index.equals(pd.RangeIndex(len(rows))) and rows.isin(values.index).all():
-                rows = values.index
-            if not isinstance(values.columns, pd.RangeIndex):
-                values = values.rename(columns=str)
-                values = values[
-                    [find_column(values, name, "column of attributions") for name in case.features]
-                ]
-        chosen = np.asarray(values, dtype=float)[rows.get_indexer(self.explained_rows)]
+        positions = self._positions(values)
+        if isinstance(values, pd.DataFrame) and not isinstance(values.columns, pd.RangeIndex):
+            values = values.rename(columns=str)
+            values = values[[find_column(values, name, "column of attributions") for name in case.features]]
+        chosen = np.asarray(values, dtype=float)[positions]
         expected = (len(case.features), max(len(case.model.classes), 1))
         if chosen.shape[1:] not in (expected, expected[:1]):
             raise XaikitError(
@@ -85,21 +105,25 @@ class Given:
         return chosen if chosen.ndim == 2 else chosen[np.arange(len(chosen)), :, case.outputs]
 
 
-def _check_class(found: Explanation, case: Case) -> None:
+def _other_class(explanation: Explanation, case: Case) -> str | None:
     """Attributions for the other of two classes have every sign reversed. Unsigned ones cannot be told."""
-    if len(case.model.classes) != 2 or found.contributions is None or found.contributions.min() >= 0:
-        return
+    if (
+        len(case.model.classes) != 2
+        or explanation.contributions is None
+        or explanation.contributions.min() >= 0
+    ):
+        return None
     outputs = case.model(case.rows)
     above_usual = (outputs - case.model(case.background).mean(axis=0))[np.arange(len(outputs)), case.outputs]
-    backwards = found.contributions.sum(axis=1) * above_usual < 0
+    backwards = explanation.contributions.sum(axis=1) * above_usual < 0
     groups = [backwards[outputs.argmax(axis=1) == likeliest] for likeliest in (0, 1)]
     are_reversed = [len(group) >= 5 and group.mean() > 0.8 for group in groups]
     if not any(are_reversed):
-        return
+        return None
     if len(set(case.outputs)) > 1:
         meant = f"the class {case.model.classes[int(are_reversed[0])]} in every row; choose that class"
     elif all(flipped or len(group) < 5 for flipped, group in zip(are_reversed, groups, strict=True)):
         meant = f"the class {case.model.classes[1 - case.outputs[0]]} in every row; choose that class"
     else:
         meant = 'the predicted class of each row; choose "predicted"'
-    raise XaikitError(f"the given attributions explain {meant} with explained_class or --class")
+    return f"its signs are reversed, as if it explained {meant} with explained_class or --class"

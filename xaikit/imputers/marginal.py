@@ -1,6 +1,6 @@
 """Removed features take their values together from one background row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,13 +33,18 @@ def game_of(case: Case) -> Game:
     >>> nothing = np.zeros((1, 1, len(case.features)), dtype=bool)
     >>> xaikit.game_of(case)(np.array([0]), nothing)  # the first row's base value
     """
-    return (case.imputer or Marginal()).game(case)
+    return usual_imputer(case).game(case)
+
+
+def usual_imputer(case: Case) -> Imputer:
+    return case.imputer or Marginal()
 
 
 @dataclass(frozen=True)
 class Marginal(Imputer):
     title: str = "background rows"
     inputs: tuple[str, ...] | None = ("table",)
+    cacheable: bool = True
 
     def game(self, case: Case) -> "MarginalGame":
         return MarginalGame(case.model, case.rows[:, None], case.background, case.outputs)
@@ -74,6 +79,13 @@ class MarginalGame:
 
     def walks(self, rows: np.ndarray, orders: np.ndarray, draws: np.ndarray) -> np.ndarray:
         return self._walk(rows, draws, Route.of(np.tile(orders, 2)))
+
+    def on_draws(self, some: slice) -> "MarginalGame":
+        return replace(
+            self,
+            kept=self.kept if self.kept.shape[1] == 1 else self.kept[:, some],
+            removed=self.removed[some],
+        )
 
     def _walk(self, rows: np.ndarray, draws: np.ndarray, route: Route) -> np.ndarray:
         kept = self.kept[rows] if self.kept.shape[1] == 1 else self.kept[np.ix_(rows, draws)]

@@ -25,11 +25,15 @@ def walks(game: Game, rows: np.ndarray, orders: np.ndarray, first: int = 0) -> n
     """
     if hasattr(game, "walks"):
         return game.walks(rows, orders, (first + np.arange(orders.shape[1])) % draws_of(game))
-    features = orders.shape[2]
-    inserted = orders.argsort(axis=2)[:, :, None] < np.arange(features + 1)[:, None]
-    coalitions = np.concatenate([inserted, ~inserted[:, :, 1:]], axis=2)
-    values = game(rows, coalitions.reshape(len(rows), -1, features))
+    coalitions = along(orders)
+    values = game(rows, coalitions.reshape(len(rows), -1, orders.shape[2]))
     return np.reshape(values, coalitions.shape[:3])
+
+
+def along(orders: np.ndarray) -> np.ndarray:
+    """The coalitions that `walks` passes through, as (rows, walks, points, features)."""
+    inserted = orders.argsort(axis=2)[:, :, None] < np.arange(orders.shape[2] + 1)[:, None]
+    return np.concatenate([inserted, ~inserted[:, :, 1:]], axis=2)
 
 
 def on_every_row(game: Game, rows: np.ndarray, coalitions: np.ndarray) -> np.ndarray:

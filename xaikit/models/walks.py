@@ -46,6 +46,17 @@ def walk(
     return found
 
 
+def explained_outputs(model: BlackBox, points: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """The output `outputs[i]` at each of the `points`, from the compiled form where there is one."""
+    route, answers = Route.through(np.ones((1, points.shape[1]))), []
+    for some in slices(len(points), SCORES_AT_ONCE // max(len(model.classes), points.shape[1])):
+        if model.structure is None:
+            answers.append(model.evaluate(points[some])[np.arange(some.stop - some.start), outputs[some]])
+        else:
+            answers.append(walk(model, points[some, None], points[:1], route, outputs[some]).ravel())
+    return np.concatenate(answers)
+
+
 def _of_pairs(array: np.ndarray, some: slice) -> np.ndarray:
     return array if array.shape[1] == 1 else array[:, some]
 

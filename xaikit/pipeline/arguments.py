@@ -1,6 +1,6 @@
 """Checks of the arguments that the public functions take."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from xaikit.core.errors import XaikitError
 LARGEST_SEED = 2**32 - 1
 
 
-def check_numbers(seed: int, **counts: int | None) -> None:
+def check_numbers(seed: int, **counts: Any) -> None:
     if not (isinstance(seed, int | np.integer) and 0 <= seed <= LARGEST_SEED):
         raise XaikitError(f"seed must be a whole number from 0 to {LARGEST_SEED}, not {seed!r}")
     for name, count in counts.items():
@@ -17,5 +17,5 @@ def check_numbers(seed: int, **counts: int | None) -> None:
             raise XaikitError(f"{name} must be a whole number of at least 1, not {count!r}")
 
 
-def names_in(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def names_in(names: Any) -> list[Any]:
+    return [names] if isinstance(names, str) or not np.iterable(names) else list(names)

@@ -1,6 +1,7 @@
 """`xaikit.compare`: checks its arguments, and hands over to the flow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from xaikit.data.tables.table import Task
 from xaikit.pipeline.arguments import check_numbers, names_in
 from xaikit.pipeline.cache import remembering
 from xaikit.pipeline.flow import evaluate
-from xaikit.pipeline.resolve import Plan, Requests, explainers_for, modality_for
+from xaikit.pipeline.resolve import DEFAULT_QUESTION, Plan, Requests, explainers_for, modality_for
 from xaikit.plugins.registry import Registry
 from xaikit.results.result import Result
 
@@ -35,8 +36,12 @@ def compare(
     explained_target: int | str | None = None,
     explainers: Requests | None = None,
     checks: str | Sequence[str] = (),
-    rows: int | None = None,
-    background: int | None = None,
+    question: str = DEFAULT_QUESTION,
+    rows: Any = None,
+    background: Any = None,
+    id_column: str | None = None,
+    row_ids: str | Sequence[Any] | None = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
     regions: int | None = None,
     knowledge: str | Path | None = None,
     data_dir: str | Path | None = None,
@@ -70,10 +75,17 @@ def compare(
         mapping from labels. For a table, by default "lime", "shap" and "ge".
     checks
         Names of checks to run besides the default ones.
+    question
+        The one that the verdict answers: "reliance", "evidence" or "sensitivity". All three are scored.
     rows
-        The number of held-out rows to explain: by default 100, or 8 photographs.
+        The rows to explain, from one up, as a DataFrame, an array or a file. Or how many of the data's to
+        explain: by default 100, or 8 photographs.
     background
-        The number of training rows that stand for "this feature is unknown": by default 100.
+        The rows that stand for "this feature is unknown", in the same ways. By default 100 of the data's.
+    id_column, row_ids
+        The column that names the rows, in place of the index, and the names of the rows to explain.
+    groups
+        Columns that count as one feature, by its name: `{"size": ["length", "height"]}`.
     regions
         For images, the number of superpixels.
     knowledge
@@ -99,7 +111,20 @@ def compare(
     >>> result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
     >>> result.save("out/")
     """
-    check_numbers(seed, rows=rows, background=background, regions=regions, jobs=jobs)
+    counts = {
+        name: given
+        for name, given in (("rows", rows), ("background", background))
+        if isinstance(given, Number)
+    }
+    check_numbers(seed, regions=regions, jobs=jobs, **counts)
+    if (
+        dataset is None
+        and X is None
+        and rows is not None
+        and "rows" not in counts
+        and "background" not in counts
+    ):
+        X = background
     if (dataset is None) == (X is None):
         raise XaikitError("give either X and y, or dataset")
     registry, options = Registry.installed(), {"knowledge": knowledge}
@@ -122,7 +147,7 @@ def compare(
         )
     modality = modality_for(X, registry, failures)
     chosen = chosen or explainers_for(modality.default_explainers(X), registry, options)
-    plan = Plan.of(chosen, registry, checks, failures)
+    plan = Plan.of(chosen, registry, checks, failures, question)
     with remembering(cache) as remember:
         config = RunConfig(
             target=target,
@@ -134,6 +159,9 @@ def compare(
             explained_target=explained_target,
             rows=rows,
             background=background,
+            id_column=id_column,
+            row_ids=None if row_ids is None else names_in(row_ids),
+            groups=groups,
             regions=regions,
             seed=seed,
             jobs=jobs,

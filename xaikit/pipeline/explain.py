@@ -1,5 +1,6 @@
 """`xaikit.explain`: one explainer on the rows that the user picks."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xaikit.core.interface import Explanation, Scale
@@ -16,6 +17,7 @@ def explain(
     *,
     explainer: Any = "shap",
     background: Any = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
     regions: int | None = None,
     output: Scale = "probability",
     explained_class: Any = None,
@@ -38,6 +40,8 @@ def explain(
     background
         The rows that stand for "this feature is unknown". All are used, so SHAP's time grows with them;
         100 are usually enough. A hidden region of an image takes their median colour.
+    groups
+        Columns that count as one feature, by its name: `{"size": ["length", "height"]}`.
     regions
         For images, the number of superpixels.
     output
@@ -71,6 +75,7 @@ def explain(
         explained_class=explained_class,
         explained_target=explained_target,
         background=background,
+        groups=groups,
         regions=regions,
         seed=seed,
         jobs=jobs,

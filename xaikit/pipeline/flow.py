@@ -36,7 +36,7 @@ def evaluate(subject: ModelAndData, plan: Plan) -> records.Comparison:
         scores = score_runs(subject, runs, checks, failures)
         agreement = agreement_records(runs, {} if plan.brief else plan.metrics, failures)
         ladder = None if plan.brief else find_ladder(runs, shapley, reference, failures)
-        verdict = verdict_of(runs, scores, shapley, reference)
+        verdict = verdict_of(runs, scores, plan.question, shapley, reference)
         sections = {} if plan.brief else subject.sections(runs, verdict.conflict)
     return records.Comparison(
         run=records.Provenance(case.seed, None, versions()),
@@ -48,7 +48,11 @@ def evaluate(subject: ModelAndData, plan: Plan) -> records.Comparison:
         **agreement,
         ladder={name: step.mean or 0.0 for name, step in ladder.steps.items()} if ladder else {},
         ladder_detail=ladder,
-        check_definitions=plan.definitions({label for own in scores.values() for label in own}),
+        check_definitions={
+            name: records.CheckDefinition.of(check, plan.meanings[name])
+            for name, check in checks.items()
+            if check.question == name or any(name in own for own in scores.values())
+        },
         checks=check_records(scores, checks, len(case.rows)),
         verdict=verdict,
         **sections,
@@ -92,6 +96,7 @@ def _attributions(run: Run) -> records.Attributions:
         importance=np.abs(explanation.comparable).mean(axis=0),
         method=str(explanation.method),
         seconds=run.seconds,
+        doubt=explanation.doubt,
         maps=packed(None if explanation.maps is None else np.asarray(explanation.maps, np.float32)),
         white_box=None if explanation.white_box is None else explanation.white_box.to_dict(),
     )

@@ -1,24 +1,27 @@
 """From what the user asked for by name to the objects that do the work."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from inspect import signature
 from pathlib import Path
 from typing import Any, get_args
 
-from xaikit.core import records
 from xaikit.core.check import Check
 from xaikit.core.errors import XaikitError, describe, unknown_name
+from xaikit.core.game import Imputer
 from xaikit.core.interface import Case, Explainer, Explanation
 from xaikit.core.modality import Modality
 from xaikit.core.options import split_list, split_options
+from xaikit.evaluation.questions.removal import Removal
 from xaikit.explainers.given import Given
 from xaikit.plugins.hookspecs import Entry
 from xaikit.plugins.registry import Registry, takes
 
 _TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number"}
+
+DEFAULT_QUESTION = "reliance"
 
 Requests = str | Iterable[Any] | Mapping[str, Any]
 
@@ -33,6 +36,9 @@ class Plan:
     metrics: Mapping[str, Entry]
     failures: Mapping[str, str]
     """The plugins that could not be loaded, and why."""
+    imputers: Mapping[str, Imputer]
+    question: str
+    """The one that the verdict answers."""
     brief: bool = False
     """For a study: only the scores, without the agreement tables, the ladder and the other sections."""
 
@@ -43,11 +49,13 @@ class Plan:
         registry: Registry,
         checks: str | Sequence[str] = (),
         failures: Mapping[str, str] | None = None,
+        question: str = DEFAULT_QUESTION,
     ) -> "Plan":
         """`checks` names those to run besides the default ones."""
         failed = {**(failures or {}), **{f"plugin {name}": why for name, why in registry.failures.items()}}
         named = split_list(checks) if isinstance(checks, str) else checks
-        asked, chosen, meanings, metrics = {registry.entry("check", name).name for name in named}, {}, {}, {}
+        asked = {registry.entry("check", name).name for name in named}
+        chosen, meanings, metrics, imputers = {}, {}, {}, {}
         for name in registry.names("check"):
             with _reported(f"check {name}", failed):
                 check = with_defaults(registry.instance("check", name))
@@ -56,17 +64,26 @@ class Plan:
         for name in registry.names("metric"):
             with _reported(f"metric {name}", failed):
                 metrics[name] = registry.entry("metric", name)
-        return cls(explainers, chosen, meanings, metrics, failed)
+        for name in registry.names("imputer"):
+            with _reported(f"imputer {name}", failed):
+                imputers[name] = registry.instance("imputer", name)
+                meanings[name] = (
+                    f"As reliance, with features removed by: {registry.entry('imputer', name).summary}."
+                )
+        questions = [name for name, check in chosen.items() if check.question == name]
+        if (wanted := str(question).strip().casefold()) not in questions:
+            raise unknown_name("question", str(question), questions)
+        return cls(explainers, chosen, meanings, metrics, failed, imputers, wanted)
 
     def checks_for(self, case: Case) -> dict[str, Check]:
-        return {name: check for name, check in self.checks.items() if takes(check, case.modality)}
-
-    def definitions(self, names: Collection[str]) -> dict[str, records.CheckDefinition]:
-        return {
-            name: records.CheckDefinition.of(check, self.meanings[name])
-            for name, check in self.checks.items()
-            if name in names
+        """Each imputer that judges none of the questions gets a check of its own, under its name."""
+        judges = [check.imputer_for(case) for check in self.checks.values() if hasattr(check, "imputer_for")]
+        removals = {
+            name: Removal(f"Removal by {imputer.title}", imputer)
+            for name, imputer in self.imputers.items()
+            if takes(imputer, case.modality) and type(imputer) not in map(type, judges)
         }
+        return {name: check for name, check in self.checks.items() if takes(check, case.modality)} | removals
 
 
 def modality_for(data: Any, registry: Registry, failures: dict[str, str]) -> Modality:

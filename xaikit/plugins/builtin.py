@@ -9,6 +9,12 @@ def xaikit_explainers() -> list[Entry]:
         Entry("lime", "LIME: a weighted linear fit around each row", "xaikit.explainers.lime:Lime"),
         Entry("shap", "Shapley values: exact where possible, else sampled", "xaikit.explainers.shap:Shap"),
         Entry("shap-kernel", "KernelSHAP from the shap library", "xaikit.explainers.shap_kernel:KernelShap"),
+        Entry(
+            "shap-conditional",
+            "Shapley values with removed features drawn given the kept ones",
+            "xaikit.explainers.shap_conditional:ConditionalShap",
+        ),
+        Entry("local-slope", "a linear fit on nearby rows", "xaikit.explainers.local_slope:LocalSlope"),
         Entry("ge", "a white box found by grammatical evolution (MD-XAI)", "xaikit.explainers.ge:Evolution"),
         Entry("saliency", "Captum: the output's gradient", "xaikit.explainers.neural.saliency:Saliency"),
         Entry(
@@ -85,7 +91,13 @@ def xaikit_checks() -> list[Entry]:
     def check(name: str, target: str, meaning: str) -> Entry:
         return Entry(name, meaning, f"xaikit.evaluation.checks.{target}")
 
+    def question(name: str, target: str, wording: str) -> Entry:
+        return Entry(name, wording, f"xaikit.evaluation.questions.{target}")
+
     return [
+        question("reliance", "removal:Reliance", "What does the model lean on for this row?"),
+        question("evidence", "removal:Evidence", "What in this row tells us the outcome?"),
+        question("sensitivity", "sensitivity:Sensitivity", "What would a small change do?"),
         check(
             "faithfulness",
             "faithfulness:Faithfulness",
@@ -151,6 +163,9 @@ def xaikit_checks() -> list[Entry]:
 def xaikit_imputers() -> list[Entry]:
     return [
         Entry("marginal", "values from background rows (tables)", "xaikit.imputers.marginal:Marginal"),
+        Entry(
+            "conditional", "values that fit the kept ones (tables)", "xaikit.imputers.conditional:Conditional"
+        ),
         Entry("fill", "the background's median colour (images)", "xaikit.imputers.fill:Fill"),
         Entry(
             "inpainting", "colours spread from the kept regions (images)", "xaikit.imputers.fill:inpainting"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from xaikit.report.sentences import Data
+from xaikit.report.words import Data
 
 UNITS = {"agreement": "as printed", "agreement_converted": "in one unit"}
 

@@ -1,8 +1,8 @@
 """What `xaikit discover` found, in words and as a page."""
 
 from xaikit.report import white_box
-from xaikit.report.sentences import Data
 from xaikit.report.templating import render_template
+from xaikit.report.words import Data
 
 
 def render_discovery(data: Data, command: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from xaikit.report.sentences import Data, number
+from xaikit.report.words import Data, number
 
 TILE_PIXELS, WORD_TILE_PIXELS = 224, 112
 # Orange and blue, which colour-blind readers can tell apart.

@@ -3,8 +3,8 @@
 from matplotlib.figure import Figure
 
 from xaikit.report import agreement, charts, glossary, rows, sentences, white_box
-from xaikit.report.sentences import Data
 from xaikit.report.templating import render_template
+from xaikit.report.words import Data
 
 
 def render(data: Data) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from xaikit.report.charts import COLOURS
-from xaikit.report.sentences import Data, number
+from xaikit.report.verdict import row_names
+from xaikit.report.words import Data, number
 
 # Only each row's weightiest features go in the page, which keeps it small. `result.json` has them all.
 FEATURES_SHOWN = 15
@@ -26,6 +27,8 @@ def explorer(data: Data) -> Data:
     conflict = np.array(data["verdict"]["conflict"])
     reasoning = (data.get("reasoning") or {"rows": [None] * len(conflict)})["rows"]
 
+    names = row_names(data)
+
     def row(i: int) -> Data:
         top = np.argsort(-weight[i], kind="stable")[:FEATURES_SHOWN]
         explained = (
@@ -34,10 +37,14 @@ def explorer(data: Data) -> Data:
             else f"{data['black_box']['scale']} of {target} = {rows['explained_class'][i]}"
         )
         return {
-            "id": str(rows["ids"][i]),
+            "id": names[i],
             "conflict": number(conflict[i]),
             "facts": f"The black box's {explained} is {_cell(rows['output'][i], 4)}; "
-            f"the data has {target} = {_cell(rows['actual'][i])}.",
+            + (
+                "its label is not known."
+                if rows["actual"][i] is None
+                else f"the data has {target} = {_cell(rows['actual'][i])}."
+            ),
             "features": top.tolist(),
             "cells": [_cell(rows["values"][i][j]) for j in top],
             "views": [[_rounded(values[i, top]) for values in view.values()] for view in views.values()],

@@ -1,11 +1,10 @@
 """The findings in plain words, shared by the terminal, the report and the Python result."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from xaikit.core.errors import listed
 from xaikit.report.glossary import STEPS, WHITE_BOX_KINDS
-
-Data = dict[str, Any]
+from xaikit.report.verdict import drivers, parting, trust
+from xaikit.report.words import Data, joined, number
 
 LARGE_STEP = 0.15
 
@@ -17,8 +16,10 @@ class Finding(NamedTuple):
 
 def findings(data: Data) -> list[Finding]:
     answers = {
+        "What drives the model?": drivers(data),
+        "Which should I trust?": trust(data),
+        "Does the question matter?": parting(data),
         "Do they agree?": _agreement(data),
-        "Which should I trust?": _trust(data),
         "Why do they differ?": _cause(data),
         "What is the white box?": _white_box(data),
     }
@@ -29,11 +30,11 @@ def setup(data: Data) -> str:
     dataset, model = data["dataset"], data["black_box"]
     if model["test_score"] is None:
         return f"{model['name']} is explained on {len(data['rows']['ids']):,} rows of {dataset['name']}."
-    caveat = "" if model["trained_here"] else " (your model may have been trained on them)"
+    rows = "held-out rows" if model["trained_here"] else "rows (your model may have been trained on them)"
     return (
         f"{model['name']} predicts {dataset['target']} in {dataset['name']} with {score_name(data)} "
-        f"{number(model['test_score'])} on {dataset['held_out_rows']:,} held-out rows{caveat}; "
-        f"{len(data['rows']['ids']):,} of them are explained."
+        f"{number(model['test_score'])} on {dataset['held_out_rows']:,} {rows}; "
+        f"{len(data['rows']['ids']):,} are explained."
     )
 
 
@@ -56,20 +57,6 @@ def enrichment_titles(data: Data) -> dict[str, str]:
         "rank_correlation": "lime – shap: rank correlation",
         "distance": "lime – shap: distance, 0 (equal) to 1",
     }
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    if 0.1 <= abs(value) < 100 or abs(value) < 1e-12:
-        return f"{value:z.2f}"
-    if 0.001 <= abs(value) < 0.1:
-        return f"{value:.3f}"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.2g}"
-
-
-def interval(record: Data) -> str:
-    return f"{number(record['low'])} to {number(record['high'])}"
 
 
 def headline_k(data: Data) -> int:
@@ -103,38 +90,7 @@ def _agreement(data: Data) -> str:
         for r in tops[1:]
         if white in (r["a"], r["b"])
     ]
-    return f"{text} The white box's top feature is named by {_joined(against)}." if against else text
-
-
-def _trust(data: Data) -> str:
-    verdict = data["verdict"]
-    if verdict is None:
-        return ""
-    leads = [win for win in verdict["wins"] if win["winner"] in verdict["leaders"]]
-    titles = {name: check["title"].lower() for name, check in data["check_definitions"].items()}
-    evidence = "; ".join(
-        f"{win['winner']} leads {win['loser']} on {titles[win['check']]} by "
-        f"{number(win['lead']['mean'])} ({interval(win['lead'])})"
-        for win in leads[:3]
-    )
-    match verdict["cannot_tell"]:
-        case None:
-            text = f"Trust {' or '.join(verdict['trust'])} for this model: {evidence}."
-        case "overlap":
-            text = "Cannot tell: no explainer is clearly ahead, as their intervals overlap."
-        case "no reference":
-            cause = "the white box is no reference" if data["white_box"] else "there is no white box (add ge)"
-            text = f"Cannot tell: {cause}." + (f" On the black box alone, {evidence}." if evidence else "")
-        case _:
-            text = "Cannot tell: a verdict needs two explainers of the black box."
-    if shortcut := verdict["shortcut"]:
-        text += (
-            f" The black box looks to have learned a shortcut: {shortcut['mean']:.0%} of its weight is on "
-            f"inputs that a more accurate model does without, above all {listed(shortcut['features'])}."
-        )
-    if rows := [data["rows"]["ids"][position] for position in verdict["conflict_rows"]]:
-        text += f" They conflict most on rows {listed(rows)}."
-    return text
+    return f"{text} The white box's top feature is named by {joined(against)}." if against else text
 
 
 def _cause(data: Data) -> str:
@@ -144,7 +100,7 @@ def _cause(data: Data) -> str:
         return ""
     start, named = (
         data["ladder_detail"]["start"],
-        _joined([f"{step} ({shares[step]:.0%})" for step in between]),
+        joined([f"{step} ({shares[step]:.0%})" for step in between]),
     )
     if "model" not in shares:
         return f"The gap from {start} to shap comes above all from {named}. {STEPS[between[0]].meaning}"
@@ -188,7 +144,3 @@ def _white_box(data: Data) -> str:
             "where 0 is equal and 1 is nothing in common."
         )
     return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

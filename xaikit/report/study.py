@@ -8,20 +8,21 @@ from matplotlib.figure import Figure
 
 from xaikit.core.errors import listed
 from xaikit.report import charts
-from xaikit.report.sentences import Data
 from xaikit.report.templating import render_template
 from xaikit.report.terminal import plain_console, titled_table
+from xaikit.report.words import Data
 
 _AXES = {"datasets": "data set", "models": "model", "seeds": "seed"}
 _UNDECIDED = {
     "no complete run": "Cannot tell: in no run did every explainer succeed.",
     "one explainer": "Cannot tell: a ranking needs two explainers of the black box.",
+    "no good answer": "Trust none of these: even the best scores under 0.5.",
     "one seed": "Cannot tell: intervals need at least two seeds on each data set.",
 }
 
 
 def render(data: Data) -> str:
-    helpers = (finding, setup, failures, leader, span, ranking_chart)
+    helpers = (measure, finding, setup, failures, leader, span, ranking_chart)
     return render_template(
         "study.html", data=data, checks=data.get("check_definitions", {}), **{f.__name__: f for f in helpers}
     )
@@ -29,12 +30,16 @@ def render(data: Data) -> str:
 
 def print_study(data: Data) -> None:
     console = plain_console()
-    console.print(
-        finding(data["ranking"]), setup(data), sep="\n\n", end="\n\n", soft_wrap=not console.is_terminal
-    )
+    console.print(finding(data), setup(data), sep="\n\n", end="\n\n", soft_wrap=not console.is_terminal)
     names = [place["explainer"] for place in data["ranking"]["places"]]
-    table = titled_table("Faithfulness as a share of the best, with 95% intervals", "", *names, "best")
-    for title, ranking in [("all", data["ranking"]), *data["by_dataset"].items(), *data["by_model"].items()]:
+    table = titled_table(f"{measure(data).capitalize()}, with 95% intervals", "", *names, "best")
+    others = [(name, one) for name, one in data.get("by_question", {}).items() if name != data["question"]]
+    for title, ranking in [
+        ("all", data["ranking"]),
+        *data["by_dataset"].items(),
+        *data["by_model"].items(),
+        *others,
+    ]:
         cells = {p["explainer"]: f"{p['mean']:.3f}\n{span(p)}" for p in ranking["places"]}
         table.add_row(title, *(cells.get(name, "–") for name in names), leader(ranking))
     if names:
@@ -43,15 +48,29 @@ def print_study(data: Data) -> None:
         console.print(sentence, style="yellow")
 
 
-def finding(ranking: Data) -> str:
+def measure(data: Data) -> str:
+    """What the explainers are ranked by. A study of format 1 had no questions."""
+    return data.get("question", "share of the best faithfulness")
+
+
+def finding(data: Data) -> str:
+    ranking = data["ranking"]
     if ranking["cannot_tell"] in _UNDECIDED:
         return _UNDECIDED[ranking["cannot_tell"]]
-    first = [place["explainer"] for place in ranking["places"] if place["rank"] == 1]
-    behind = [f"{p['explainer']} reaches {p['mean']:.1%}" for p in ranking["places"] if p["rank"] > 1]
-    rest = f" Of the best faithfulness in each run, {listed(behind)}." if behind else ""
+    figures = listed(f"{place['explainer']} {place['mean']:.2f}" for place in ranking["places"])
     if ranking["best"]:
-        return f"{ranking['best']} is the most faithful, over {ranking['runs']} runs.{rest}"
-    return f"Cannot tell which of {listed(first)} is the most faithful: none is clearly ahead.{rest}"
+        text = f"{ranking['best']} is the best on {measure(data)}, over {ranking['runs']} runs"
+    else:
+        first = [place["explainer"] for place in ranking["places"] if place["rank"] == 1]
+        text = (
+            f"Cannot tell which of {listed(first)} is the best on {measure(data)}, as none is clearly ahead"
+        )
+    others = [
+        f" On {name}, {one['places'][0]['explainer']} leads with {one['places'][0]['mean']:.2f}."
+        for name, one in data.get("by_question", {}).items()
+        if name != data["question"] and one["places"]
+    ]
+    return f"{text}: {figures}, where 0 is a random answer and 1 the best.{''.join(others)}"
 
 
 def leader(ranking: Data) -> str:
@@ -80,8 +99,8 @@ def failures(data: Data) -> list[str]:
     return [f"{name} failed in {n} of {len(data['runs'])} runs: {why}" for (name, why), n in counts.items()]
 
 
-def ranking_chart(ranking: Data) -> Figure:
-    places = ranking["places"]
+def ranking_chart(data: Data) -> Figure:
+    places = data["ranking"]["places"]
     mean, low, high = (np.array([place[end] for place in places]) for end in ("mean", "low", "high"))
     with charts.chart(0.9 + 0.4 * len(places)) as (figure, axes):
         rows = np.arange(len(places))
@@ -89,5 +108,5 @@ def ranking_chart(ranking: Data) -> Figure:
         axes.errorbar(mean, rows, xerr=spread, fmt="o", color=charts.COLOURS[1], capsize=4)
         axes.set_yticks(rows, [textwrap.fill(place["explainer"], 24) for place in places])
         axes.set_ylim(len(places) - 0.5, -0.5)
-        axes.set_xlabel("share of the best faithfulness, with 95% interval")
+        axes.set_xlabel(f"{measure(data)}, with 95% interval")
     return figure

@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from xaikit.report import charts, gallery, sentences
+from xaikit.report import charts, gallery, words
 
 
 def render_template(name: str, **context: Any) -> str:
@@ -22,8 +22,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {
-        "number": sentences.number,
-        "interval": sentences.interval,
+        "number": words.number,
+        "interval": words.interval,
         "svg": charts.inline_svg,
     }
     environment.globals["gallery_entries"] = gallery.entries

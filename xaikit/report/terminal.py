@@ -10,7 +10,7 @@ from rich.table import Table
 
 from xaikit.report import sentences
 from xaikit.report.glossary import STEPS
-from xaikit.report.sentences import Data, interval, number
+from xaikit.report.words import Data, interval, number
 
 MOST_IN_FULL = 4
 """With more explainers than this, every pair and interval would not fit a terminal."""
@@ -32,6 +32,18 @@ def print_summary(data: Data) -> None:
         console.print(f"{step}: {STEPS[step].meaning} {STEPS[step].advice}")
     for name, why in data["failures"].items():
         console.print(f"{name} failed, and the rest was kept: {why}", style="yellow")
+
+
+def print_subgroups(column: str, scores: list[Data]) -> None:
+    names = list(dict.fromkeys(score["question"] for score in scores))
+    table = titled_table(f"Scores by {column}, with 95% intervals", column, "explainer", "rows", *names)
+    for (group, explainer), own in groupby(
+        scores, key=lambda score: (str(score["group"]), score["explainer"])
+    ):
+        by_question = {score["question"]: score for score in own}
+        cells = (_with_interval(by_question[name]) if name in by_question else "–" for name in names)
+        table.add_row(group, explainer, str(max(score["rows"] for score in by_question.values())), *cells)
+    plain_console().print(table)
 
 
 def print_reproduction(figures: list[Data]) -> None:

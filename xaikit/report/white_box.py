@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from xaikit.report.charts import COLOURS, chart
-from xaikit.report.sentences import Data
+from xaikit.report.words import Data
 from xaikit.whitebox.export.histograms import histogram
 from xaikit.whitebox.export.plots import draw_terms
 from xaikit.whitebox.expression.dates import show_days

@@ -15,7 +15,7 @@ _OF_MODELS = {
     "white_box_score": ("white_box", "test_score"),
     "fidelity": ("white_box", "fidelity"),
 }
-_OTHER_FAILURES = ("plugin ", "metric ", "check ", "ladder of ", "modality ")
+_OTHER_FAILURES = ("plugin ", "metric ", "check ", "ladder of ", "modality ", "imputer ")
 _BOUND = re.compile(r"(?:(?P<explainers>.+)/)?(?P<metric>[^/@=]+?)(?:@(?P<k>\d+))?\s*=(?P<least>[^=]+)")
 
 
@@ -39,7 +39,13 @@ class Bound:
         if found is None or not math.isfinite(least):
             raise XaikitError(f"cannot read the bound {text!r}; write it as in feature_agreement@3=0.6")
         known = {
-            _folded(name): name for name in (*registry.names("metric"), *registry.names("check"), *_OF_MODELS)
+            _folded(name): name
+            for name in (
+                *registry.names("metric"),
+                *registry.names("check"),
+                *registry.names("imputer"),
+                *_OF_MODELS,
+            )
         }
         if _folded(found["metric"]) not in known:
             raise unknown_name("metric", found["metric"], known.values())

@@ -15,7 +15,9 @@ from msgspec.structs import replace
 from xaikit.core import records
 from xaikit.core.interface import Explanation
 from xaikit.core.storage import as_json_values, damaged, from_json_values, read_stored, unpacked
+from xaikit.metrics.grades import grade
 from xaikit.plugins.registry import Registry
+from xaikit.results.audit import audit_table, row_index, split_scores
 from xaikit.results.jobs import Job, save_job
 
 if TYPE_CHECKING:
@@ -43,6 +45,61 @@ class Result:
     def with_command(self, command: str) -> "Result":
         """The result, with the command line that repeats it."""
         return Result(replace(self.record, run=replace(self.record.run, command=command)))
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """How good each answer is on each question, from 0 (random) to 1 (the best possible).
+
+        The columns are `explainer, question, mean, low, high, grade`, with a 95% interval.
+        """
+        table = self.checks.rename(columns={"check": "question"})
+        table = table[table["question"].isin(self._questions)].reset_index(drop=True)
+        return table.assign(grade=table["mean"].map(grade))
+
+    @property
+    def row_scores(self) -> pd.DataFrame:
+        """The same for each row, as `row, explainer, question, score`. NaN where every answer is as good."""
+        table = self.row_checks.rename(columns={"check": "question"})
+        return table[table["question"].isin(self._questions)].reset_index(drop=True)
+
+    def scores_by(self, column: Any) -> pd.DataFrame:
+        """Split the scores into subgroups. All were explained against one background.
+
+        Parameters
+        ----------
+        column
+            A feature's name, or a Series with a value for each explained row under your own index. A number
+            with over ten values is cut into quartiles.
+
+        Returns
+        -------
+        DataFrame
+            The columns `group, explainer, question, rows, mean, low, high, grade`.
+
+        Example
+        -------
+        >>> result.scores_by(customers["region"])
+        """
+        return split_scores(self.record, self._questions, self.rows, column)
+
+    @property
+    def audit(self) -> pd.DataFrame:
+        """A line for each row and explainer: its score on each question, and how far it can be relied on.
+
+        `gap` is the base value plus the contributions, less the model's output, and `adds_up` says that it
+        is nil. `seed_error` is 0 if another seed gives the same values, and 1 if unrelated ones.
+        """
+        return audit_table(self.record, self._questions)
+
+    @property
+    def drivers(self) -> pd.DataFrame:
+        """What drives the model, weightiest first, and whether that holds under every question and seed.
+
+        The columns are `feature, status, direction, level, explained_class, reason`, and the feature's
+        share of the weight under each question.
+        """
+        columns = ["feature", "status", "direction", "level", "explained_class", "reason", *self._questions]
+        return pd.DataFrame([one | one["shares"] for one in self.data["drivers"]], columns=columns)
 
     @property
     def agreement(self) -> pd.DataFrame:
@@ -89,13 +146,13 @@ class Result:
             (row, score.explainer, score.check, value)
             for score in self.record.checks
             if score.rows is not None
-            for row, value in zip(self.record.rows.ids, score.rows.tolist(), strict=True)
+            for row, value in zip(row_index(self.record), score.rows.tolist(), strict=True)
         ]
         return pd.DataFrame(lines, columns=["row", "explainer", "check", "score"])
 
     @property
     def verdict(self) -> dict[str, Any]:
-        """`trust` lists the explainers to believe; where it is empty, `cannot_tell` says why."""
+        """`trust` lists the explainers that are good on the `question`, or `cannot_tell` says why."""
         return self.data["verdict"]
 
     @property
@@ -133,8 +190,12 @@ class Result:
 
         return in_frame(render(self.data))
 
+    @property
+    def _questions(self) -> list[str]:
+        return [name for name, check in self.record.check_definitions.items() if check.question == name]
+
     def _by_row(self, values: Any) -> pd.DataFrame:
-        return pd.DataFrame(values, self.record.rows.ids, self.record.dataset.features)
+        return pd.DataFrame(values, row_index(self.record), self.record.dataset.features)
 
     def _explanation(self, stored: records.Attributions) -> Explanation:
         from xaikit.whitebox import WhiteBox
@@ -154,6 +215,7 @@ class Result:
             explained_class=None if labels is None else np.asarray(labels),
             scale=self.record.black_box.scale,
             features=tuple(self.record.dataset.features),
+            doubt=stored.doubt,
             notes=tuple(self.record.dataset.notes),
         )
 

@@ -12,7 +12,7 @@ from xaikit.core.storage import as_json_values, read_stored, versions
 from xaikit.results.jobs import Job, save_job
 from xaikit.results.result import in_frame
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "study.json"
 _OF_A_RUN = ("test_score", "white_box_score", "white_box_fidelity")
 
@@ -53,10 +53,17 @@ class Study:
 
     @property
     def ranking(self) -> pd.DataFrame:
-        """By faithfulness, as a share of the best in each run. Those that cannot be parted share a rank."""
+        """By the score on the study's question. Those that cannot be parted share a rank."""
         return pd.DataFrame(
             self.data["ranking"]["places"], columns=["explainer", "rank", "mean", "low", "high"]
         )
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The ranking on every question, as `explainer, question, rank, mean, low, high, grade`."""
+        rankings = self.data.get("by_question", {}).items()
+        places = [place | {"question": name} for name, ranking in rankings for place in ranking["places"]]
+        return pd.DataFrame(places, columns=["explainer", "question", "rank", "mean", "low", "high", "grade"])
 
     @property
     def verdict(self) -> dict[str, str | None]:
@@ -80,7 +87,7 @@ class Study:
     def __repr__(self) -> str:
         from xaikit.report.study import finding
 
-        return finding(self.data["ranking"])
+        return finding(self.data)
 
     def _repr_html_(self) -> str:
         from xaikit.report.study import render

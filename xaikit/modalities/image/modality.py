@@ -1,8 +1,10 @@
 """Images, as the pipeline sees them. Every run loads this file, so it imports torch only when used."""
 
 from collections.abc import Sequence
+from numbers import Number
 from typing import Any
 
+from xaikit.core.errors import XaikitError
 from xaikit.core.extras import require_torch
 from xaikit.core.interface import Explainer, Explanation
 from xaikit.core.modality import Modality, ModelAndData, RunConfig
@@ -50,5 +52,7 @@ class Images(Modality):
 
 
 def _check(config: RunConfig) -> None:
+    if config.groups or config.id_column or config.row_ids or not isinstance(config.rows, Number | None):
+        raise XaikitError("on images, rows is a number, and groups, id_column and row_ids do not apply")
     OutputRequest(config.output, config.explained_class, config.explained_target).check_for_images()
     require_torch("work on images")

@@ -10,6 +10,7 @@ from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import kernels
 from xaikit.models.compiled.links import Link, explained_output, link_for
+from xaikit.models.compiled.point_kernel import at_points
 from xaikit.models.routes import Route
 from xaikit.models.units import Units
 
@@ -140,13 +141,16 @@ class Forest:
     ) -> np.ndarray:
         """`origins` gives the feature that each input comes from, where they are not the same."""
         origins = np.arange(removed.shape[1]) if origins is None else origins
-        bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
         # Looked up here, so that an output which the trees lack raises, as the kernel would not.
         in_leaves = self.link in ("identity", "logit")
         columns = np.arange(self.trees.value.shape[1])[outputs * in_leaves]
         ends = self.rounded(kept), self.rounded(removed)
         scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
-        kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
+        if len(removed) == 1 and route.is_one_leap(route.features(origins)):
+            at_points(self.trees, ends[0][:, 0], columns, scores[:, :, 0, 0])
+        else:
+            bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
+            kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
         scores += self.bias[:, None, None]
         if self.link == "identity":
             return scores[:, 0]

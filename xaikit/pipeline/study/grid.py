@@ -12,13 +12,13 @@ from xaikit.core.options import flag_value, split_list, split_options
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import Source, open_dataset
 from xaikit.data.tables.table import Table
-from xaikit.modalities.table.comparison import DEFAULT_ROWS
 from xaikit.modalities.table.modality import Tables
 from xaikit.modalities.table.sampling import sampled_split
+from xaikit.modalities.table.selection import DEFAULT_ROWS
 from xaikit.modalities.table.subject import DEFAULT_MODEL
 from xaikit.models.adapters.files import names_a_file
 from xaikit.pipeline.arguments import check_numbers
-from xaikit.pipeline.resolve import Plan, Requests, explainers_for
+from xaikit.pipeline.resolve import DEFAULT_QUESTION, Plan, Requests, explainers_for
 from xaikit.pipeline.study.runs import Figures, Share
 from xaikit.pipeline.study.summary import summary_records
 from xaikit.pipeline.study.workers import on_cluster, on_this_machine
@@ -34,6 +34,7 @@ def study(
     explainers: Requests | None = None,
     seeds: int | Iterable[int] = 5,
     *,
+    question: str = DEFAULT_QUESTION,
     checks: str | Sequence[str] = (),
     rows: int = DEFAULT_ROWS,
     background: int = 100,
@@ -57,7 +58,7 @@ def study(
     registry, seeds = Registry.installed(), _seeds(seeds)
     names = _distinct("model", [_model_name(model, registry) for model in _each(models)])
     chosen = explainers_for(Tables().default_explainers(None) if explainers is None else explainers, registry)
-    plan = Plan.of(chosen, registry, checks)
+    plan = Plan.of(chosen, registry, checks, question=question)
     if any(hasattr(explainer, "for_rows") for explainer in chosen.values()):
         raise XaikitError("a study trains its own models, so attributions from elsewhere belong in compare")
     progress("reading the data", 0.0)
@@ -87,9 +88,9 @@ def study(
     runs.sort(key=lambda r: (list(records).index(r["dataset"]), names.index(r["model"]), r["seed"]))
     _check_something_ran(runs, chosen)
     grid = {"datasets": records, "models": names, "explainers": list(chosen), "seeds": seeds, "rows": rows}
-    definitions = plan.definitions({check for run in runs for own in run["scores"].values() for check in own})
-    summary = summary_records(runs, definitions)
-    return Study.of({"grid": grid, "check_definitions": definitions, **summary, "runs": runs})
+    checks_run = {name: check for run in runs for name, check in run.pop("check_definitions", {}).items()}
+    summary = summary_records(runs, checks_run, plan.question)
+    return Study.of({"grid": grid, "check_definitions": checks_run, **summary, "runs": runs})
 
 
 def _each(given: Any) -> list[Any]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from xaikit.core import records
@@ -17,10 +16,10 @@ from xaikit.core.modality import RunConfig
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import Source
 from xaikit.data.tables.table import Table
-from xaikit.evaluation.ranking import shares_of_best
 from xaikit.metrics.agreement import feature_agreement, rank_correlation
 from xaikit.modalities.table.comparison import TableComparison
 from xaikit.modalities.table.modality import subject_for
+from xaikit.modalities.table.selection import select
 from xaikit.pipeline.cache import remembering
 from xaikit.pipeline.flow import evaluate
 from xaikit.pipeline.resolve import Plan
@@ -45,7 +44,7 @@ class Share:
 
     def run(self, jobs: int | None = 1, progress: Progress = silent) -> list[Figures]:
         plan, runs = replace(Plan.of(self.explainers, Registry.installed(), self.checks), brief=True), []
-        source = Source(self.dataset, self.training.X, registered=self.training)
+        source = Source(self.dataset, self.held_out.X, registered=self.training)
         # BLAS adds up in another order on more threads, and workers have only one each.
         with (
             threadpool_limits(1),
@@ -57,7 +56,10 @@ class Share:
                 run = {"dataset": self.dataset, "model": model, "seed": config.seed}
                 try:
                     subject = subject_for(model, source, None, config)[0]
-                    comparison = TableComparison.of_split(subject, self.training, self.held_out, config)
+                    selection = select(subject, source, None, self.training, self.held_out, config)
+                    comparison = TableComparison.of_split(
+                        subject, self.training, self.held_out, selection, config
+                    )
                     runs.append(run | _figures(evaluate(comparison, plan)))
                 except XaikitError as error:
                     runs.append(run | {"scores": {}, "pairs": [], "failures": {model: describe(error)}})
@@ -69,10 +71,6 @@ def _figures(comparison: records.Comparison) -> Figures:
     scores: dict[str, dict[str, Any]] = {name: {} for name in explanations}
     for score in comparison.checks:
         scores[score.explainer][score.check] = score.mean
-    ranked = [name for name in scores if "faithfulness" in scores[name]]
-    shares = shares_of_best(np.array([scores[name]["faithfulness"] for name in ranked]))
-    for name, share in zip(ranked, shares.tolist(), strict=True):
-        scores[name] = {"share_of_best": share, **scores[name]}
     for name, one in explanations.items():
         scores[name]["seconds"] = one.seconds
     return {
@@ -80,6 +78,7 @@ def _figures(comparison: records.Comparison) -> Figures:
         "white_box_score": white_box and white_box.test_score,
         "white_box_fidelity": white_box and white_box.fidelity,
         "scores": scores,
+        "check_definitions": comparison.check_definitions,
         "pairs": [_agreement(a, b, explanations) for a, b in combinations(explanations, 2)],
         "failures": {
             name: why for name, why in comparison.failures.items() if not name.startswith("plugin ")

@@ -9,38 +9,46 @@ import numpy as np
 
 from xaikit.core.records import CheckDefinition
 from xaikit.evaluation.ranking import over_seeds, ranks
+from xaikit.metrics.grades import grade
 from xaikit.metrics.intervals import Estimate
 from xaikit.pipeline.study.runs import Figures
 
-SCORE = "share_of_best"
 _AGREEMENT_RANGES = {"top_feature": (0, 1), "rank_correlation": (-1, 1)}
 
 
-def summary_records(runs: Sequence[Figures], checks: Mapping[str, CheckDefinition]) -> dict[str, Any]:
+def summary_records(
+    runs: Sequence[Figures], checks: Mapping[str, CheckDefinition], question: str
+) -> dict[str, Any]:
     def rankings_by(key: str) -> dict[str, Any]:
         names = dict.fromkeys(run[key] for run in runs)
-        return {name: _ranking([run for run in runs if run[key] == name]) for name in names}
+        return {name: _ranking([run for run in runs if run[key] == name], question) for name in names}
 
     return {
-        "ranking": _ranking(runs),
+        "question": question,
+        "ranking": _ranking(runs, question),
+        "by_question": {
+            name: _ranking(runs, name) for name, check in checks.items() if check.question == name
+        },
         "by_dataset": rankings_by("dataset"),
         "by_model": rankings_by("model"),
-        "checks": _check_records(*_comparable(runs), checks),
+        "checks": _check_records(*_comparable(runs, question), checks),
         "agreement": _agreement_records(runs),
     }
 
 
-def _comparable(runs: Sequence[Figures]) -> tuple[list[Figures], list[str]]:
+def _comparable(runs: Sequence[Figures], question: str) -> tuple[list[Figures], list[str]]:
     """The runs that have every ranked explainer, so that none gains from failing on the hard ones."""
-    scored = [[name for name, own in run["scores"].items() if SCORE in own] for run in runs]
+    scored = [[name for name, own in run["scores"].items() if question in own] for run in runs]
     names = list(dict.fromkeys(name for own in scored for name in own))
     return [run for run, own in zip(runs, scored, strict=True) if len(own) == len(names)], names
 
 
-def _ranking(all_runs: Sequence[Figures]) -> dict[str, Any]:
-    runs, names = _comparable(all_runs)
+def _ranking(all_runs: Sequence[Figures], question: str) -> dict[str, Any]:
+    runs, names = _comparable(all_runs, question)
     estimates = {
-        name: _pooled(((run, run["scores"][name][SCORE]) for run in runs), (-1, 1)) for name in names if runs
+        name: _pooled(((run, run["scores"][name][question]) for run in runs), (-1, 1))
+        for name in names
+        if runs
     }
     places = ranks(estimates)
     leaders = [name for name, place in places.items() if place == 1]
@@ -52,10 +60,18 @@ def _ranking(all_runs: Sequence[Figures]) -> dict[str, Any]:
     elif len(leaders) > 1:
         undecided = "one seed" if _fewest_seeds(runs) < 2 else "overlap"
     else:
-        undecided = None
+        undecided = "no good answer" if grade(estimates[leaders[0]].mean) == "poor" else None
     return {
         "runs": len(runs),
-        "places": [{"explainer": name, "rank": places[name], **asdict(estimates[name])} for name in places],
+        "places": [
+            {
+                "explainer": name,
+                "rank": places[name],
+                **asdict(estimates[name]),
+                "grade": grade(estimates[name].mean),
+            }
+            for name in places
+        ],
         "best": None if undecided else leaders[0],
         "cannot_tell": undecided,
     }

@@ -10,6 +10,7 @@ import pytest
 import xaikit
 from xaikit.cli import main
 from xaikit.explainers.shap import Shap
+from xaikit.plugins.registry import Registry
 from xaikit.testing import check_plugin
 
 QUICK = ["compare", "--dataset", "iris", "--model", "linear", "--rows", "5", "--out", "out"]
@@ -115,7 +116,21 @@ def test_two_plugins_with_one_name_are_both_named(install, capsys, second_point)
 
 
 @pytest.mark.parametrize(
-    "name", ["lime", "lime:discretize=false:samples=500", "shap", "iris", "linear", "rank_agreement"]
+    "name",
+    [
+        "lime",
+        "lime:discretize=false:samples=500",
+        "shap",
+        "shap-conditional",
+        "local-slope",
+        "iris",
+        "linear",
+        "rank_agreement",
+        "reliance",
+        "direction",
+        "conditional",
+        "table",
+    ],
 )
 def test_what_ships_with_xaikit_passes_the_checks(name, capsys):
     assert main(["check-plugin", name]) == 0
@@ -153,3 +168,96 @@ def test_a_run_on_a_stock_model_imports_no_optional_library():
     )
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"torch", "xgboost", "lightgbm", "catboost", "skops"}.isdisjoint(loaded.split())
+
+
+def new_plugin(install, folder, name, kind):
+    assert main(["new-plugin", name, "--kind", kind, "--out", "."]) == 0
+    install(f"xaikit_{name}", point=name)
+    assert main(["check-plugin", name]) == 0
+    return (folder / f"xaikit_{name}" / f"{kind}.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("kind", "title"), [("check", "Share of the top feature"), ("imputer", "Removal by the lowest")]
+)
+def test_a_plugins_check_or_imputer_appears_everywhere_under_its_title(
+    install, tmp_path, capsys, kind, title
+):
+    assert len(new_plugin(install, tmp_path, "mine", kind).splitlines()) <= 20
+    for bound, status in (("-1", 0), ("1.01", 1)):
+        assert main([*QUICK, "--explainers", "shap", "--fail-under", f"mine={bound}"]) == status
+        assert title in " ".join(capsys.readouterr().out.split())
+    assert title in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert title in xaikit.study("iris", "tree", "shap", 2, rows=5).save("study").read_text(encoding="utf-8")
+    pytest.importorskip("captum")
+    model, images = Registry.installed().instance("modality", "image").example()
+    on_images = xaikit.compare(model, images, explainers="shap", regions=4)
+    assert "mine" in set(on_images.checks["check"])
+    assert title in on_images.save("images").read_text(encoding="utf-8")
+
+
+def test_shap_takes_a_plugins_imputer(install, tmp_path):
+    new_plugin(install, tmp_path, "mine", "imputer")
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    found = xaikit.explain(lambda t: t.sum(axis=1), X[:2], explainer="shap:imputer=mine", background=X)
+    assert found.values == pytest.approx(X[:2] - X.min(axis=0))
+
+
+def test_a_plugins_modality_is_explained_compared_and_reported(install, tmp_path):
+    new_plugin(install, tmp_path, "signal", "modality")
+    signals = np.random.default_rng(0).normal(size=(6, 16))
+    model, data = (lambda batch: batch.sum(axis=1)), {"signals": signals}
+    assert xaikit.explain(model, data).values == pytest.approx(signals.reshape(6, 8, 2).sum(axis=2))
+    result = xaikit.compare(model, data)
+    assert result.verdict["trust"] == ["shap"]
+    assert "window 8" in result.save("out").read_text(encoding="utf-8")
+
+
+CHECK = """
+import numpy as np
+from xaikit import Entry, hookimpl
+
+class Mine:
+    title = "Mine"
+    def score(self, run):
+        return {answer}
+
+@hookimpl
+def xaikit_checks():
+    return [Entry("mine", "A test.", Mine)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("answer", "why"),
+    [("1 / 0", "ZeroDivisionError"), ("run.case.rows", "each row"), ("np.full(2, 7)", "bounds")],
+)
+def test_a_broken_check_is_named_never_passes_a_gate_and_spares_the_rest(install, capsys, answer, why):
+    install("broken", CHECK.format(answer=answer))
+    assert main([*QUICK, "--explainers", "shap", "--fail-under", "reliance=0"]) == 0
+    assert why in xaikit.load("out").failures["check mine of shap"]
+    assert main([*QUICK, "--explainers", "shap", "--fail-under", "mine=0"]) == 1
+    assert main(["check-plugin", "mine"]) == 1
+
+
+def test_a_check_that_cannot_fail_does_not_conform(install, capsys):
+    install("constant", CHECK.format(answer="np.ones(len(run.case.rows))"))
+    assert main(["check-plugin", "mine"]) == 1
+    assert "the same scores" in capsys.readouterr().out
+
+
+def test_a_plugin_that_wraps_lime_has_its_ladder():
+    class Wrapper:
+        lime = xaikit.Lime()
+
+        def explain(self, case):
+            return self.lime.explain(case)
+
+        def rungs(self, case):
+            return self.lime.rungs(case)
+
+    wrapped, plain = (
+        xaikit.compare("tree", dataset="iris", explainers=[one], rows=5) for one in (Wrapper(), "lime")
+    )
+    assert len(wrapped.ladder) == 5
+    assert wrapped.ladder.equals(plain.ladder)
