@@ -57,8 +57,9 @@ def test_a_file_of_attributions_is_named_like_an_explainer(tmp_path):
 )
 def test_attributions_of_another_class_need_that_class_chosen(label, chosen, message):
     values = shapley(explained_class=label).values
-    with pytest.raises(xaikit.XaikitError, match=message):
-        compare(values, explained_class=chosen)
+    result = compare(values, explained_class=chosen)
+    assert message in repr(result)
+    assert result.verdict["trust"] in ([], ["shap"])
     agreement = compare(values, explained_class=label).agreement
     assert agreement.query("metric == 'sign_agreement'")["mean"].min() > 0.7
 

@@ -131,7 +131,13 @@ class TableComparison(ModelAndData):
         if reference is None or grouping is None:
             return reference
         unread = np.bincount(grouping.feature_of, ~reference.unread) == 0
-        return replace(reference, unread=unread, model=reference.model and grouping.wrap(reference.model))
+        better, member = reference.better_values, np.eye(len(unread))[grouping.feature_of]
+        return replace(
+            reference,
+            unread=unread,
+            model=reference.model and grouping.wrap(reference.model),
+            better_values=None if better is None else better @ member,
+        )
 
     def sections(self, runs: Mapping[str, Run], conflict: np.ndarray) -> dict[str, Any]:
         self.case.progress("what drives the model", 0.0)
