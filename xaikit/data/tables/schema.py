@@ -126,7 +126,7 @@ class Column:
 
 def _has_two_values_at_most(values: pd.Series) -> bool:
     # The first rows settle it for most columns. A gap may be among them.
-    return len(pd.unique(values.array[:100])) <= 3 and values.nunique() <= 2
+    return len(values.iloc[:100].unique()) <= 3 and values.nunique() <= 2
 
 
 def _as_floats(values: pd.Series) -> np.ndarray:
