@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from xaikit.core.jit import njit
 from xaikit.imputers.copula import CATEGORY, KNOTS, NUMBER, WIDEST_SCORE
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+
+from xaikit.core.jit import njit
 
 POINTS_AT_ONCE = 1024
 
