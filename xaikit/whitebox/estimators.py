@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, validation
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from xaikit.whitebox.search.discover import discover
 from xaikit.whitebox.search.problem import Task
@@ -39,6 +39,9 @@ class _WhiteBoxEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+    def _more_tags(self) -> dict[str, bool]:  # for scikit-learn 1.5
+        return {"allow_nan": True}
 
     def _fit(self, X: Any, y: Any, task: Task, sample_weight: Any) -> Self:
         if y is None:
@@ -76,10 +79,16 @@ class _WhiteBoxEstimator(BaseEstimator):
     def _table(self, X: Any, *, reset: bool = False) -> pd.DataFrame:
         if not reset:
             check_is_fitted(self)
-        if isinstance(X, pd.DataFrame):
-            validate_data(self, X, reset=reset, skip_check_array=True)
-        else:
-            X = pd.DataFrame(validate_data(self, X, reset=reset, ensure_all_finite="allow-nan"))
+        is_frame = isinstance(X, pd.DataFrame)
+        if hasattr(validation, "validate_data"):
+            checked = validation.validate_data(
+                self, X, reset=reset, skip_check_array=is_frame, ensure_all_finite="allow-nan"
+            )
+        else:  # scikit-learn 1.5
+            checked = self._validate_data(
+                X, reset=reset, cast_to_ndarray=not is_frame, force_all_finite="allow-nan"
+            )
+        X = X if is_frame else pd.DataFrame(checked)
         numbered = [f"x{index}" for index in range(self.n_features_in_)]
         return X.set_axis(list(getattr(self, "feature_names_in_", numbered)), axis=1)
 
