@@ -183,6 +183,9 @@ def draw(seed):
     choices |= {"library": LIBRARIES, "wrapper": WRAPPERS, "classes": [0, 2, 3]}
     while True:
         recipe = {name: list(options)[rng.integers(len(options))] for name, options in choices.items()}
+        is_bare_lightgbm = (recipe["library"], recipe["encoder"]) == ("lightgbm", "none")
+        if is_bare_lightgbm and recipe["container"] in ("polars", "arrow"):
+            continue  # fitting it on their text would end the process
         try:
             with warnings.catch_warnings(action="ignore"):
                 return _fitted(recipe, rng)

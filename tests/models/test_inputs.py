@@ -242,6 +242,12 @@ def test_a_model_that_fails_on_the_explained_rows_alone_is_refused_with_its_reas
         output(model, X[:1].assign(job="pilot"), X[:20])
 
 
+def test_lightgbm_gets_polars_text_as_pandas_categories():
+    rows, given = X.astype({"job": "category"}), pytest.importorskip("polars").from_pandas(X)
+    model = booster("lightgbm").fit(rows, CLASSES)
+    assert output(model, given[:3], given[:20]) == pytest.approx(model.predict_proba(rows[:3])[:, 1])
+
+
 def test_one_row_may_be_a_series_a_dict_or_a_list():
     model = one_hot(LinearRegression()).fit(X, Y)
     for row in (X.iloc[3], X.iloc[3].to_dict(), X.iloc[3].tolist()):

@@ -31,6 +31,8 @@ class Inputs:
     """Finds which of each column's values the model never saw, where `levels` cannot tell."""
     are_all_codes_known: bool = False
     """It holds no code of the user's, so `levels` has every column that it reads as categories."""
+    takes_arrow_text: bool = True
+    """LightGBM ends the whole process when it is given a polars or Arrow table with text."""
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,14 @@ class Rows:
         """With those columns: by name where both sides have names, else by position."""
         return self.select(names) if named and self.named else self.renamed(names)
 
+    def without_arrow_text(self) -> "Rows":
+        """In pandas, if they came in a polars or Arrow table that holds more than numbers."""
+        if _library(self.given) in ("polars", "pyarrow") and any(
+            dtype.kind not in "iufb" for dtype in self.shown.dtypes
+        ):
+            return replace(self, given=cells_of(self.given))
+        return self
+
     def untouched(self) -> Any:
         """The columns of `shown` from `given`. It is a copy, because some models work in place."""
         is_whole = self.places == tuple(range(self.given.shape[1]))

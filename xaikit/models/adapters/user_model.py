@@ -52,6 +52,8 @@ def wrap(
 
     `tables` are all the rows that it will be asked about, in the same columns. `labels` belong to the first.
     """
+    if not predictor.inputs.takes_arrow_text:
+        tables = [table.without_arrow_text() for table in tables]
     order = _sampling_order(len(tables[0].shown), labels)
     labels = None if labels is None else labels.iloc[order]
     sampled = tables[0].take(order[:PROBED_ROWS])

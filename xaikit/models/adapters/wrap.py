@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 SMALL_TABLE = 20_000  # cells
 TREES_FOR_A_CORE = 5
-MOST_ROWS_TIMES_CLASSES = 400_000
+MOST_ROWS_TIMES_CLASSES = 250_000
 """A forest keeps a number for each node and class. Past this it gets larger leaves, and so fewer nodes."""
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
 _TREES = ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")

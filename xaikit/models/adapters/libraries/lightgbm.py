@@ -51,7 +51,15 @@ def _inputs(booster: lightgbm.Booster) -> Inputs:
             return frame
         return as_categories(frame, levels if paired is known else _by_their_values(frame, known, positions))
 
-    return Inputs(takes, names, booster.num_feature(), with_gaps(levels), prepare, are_all_codes_known=True)
+    return Inputs(
+        takes,
+        names,
+        booster.num_feature(),
+        with_gaps(levels),
+        prepare,
+        are_all_codes_known=True,
+        takes_arrow_text=False,
+    )
 
 
 def _by_their_values(frame: pd.DataFrame, known: list[list[Any]], positions: list[int]) -> Levels:

@@ -32,7 +32,16 @@ def inputs_of(model: Any) -> Inputs:
     levels = _joined([_levels(model), *(one.levels for one in inner)])
     # Each of several inner models may have met other values.
     unseen = first.unseen if len(inner) == 1 else None
-    return Inputs(takes, columns, width, levels, first.prepare, unseen, _holds_no_own_code(model))
+    return Inputs(
+        takes,
+        columns,
+        width,
+        levels,
+        first.prepare,
+        unseen,
+        _holds_no_own_code(model),
+        all(one.takes_arrow_text for one in inner),
+    )
 
 
 def positions_of(transformer: Any, chosen: Any) -> list[int]:
