@@ -243,7 +243,7 @@ def refusal(drawn):
     np.testing.assert_allclose(found.base + found.values.sum(axis=1), outputs, atol=tolerance)
     np.testing.assert_allclose(found.values, values, atol=tolerance)
     shown = result.data["rows"]
-    np.testing.assert_allclose(
-        shown["output"], own[shown["ids"], shown["explained_class"] or 0], atol=tolerance
-    )
+    # An index may repeat, so each row is known by its last column.
+    places = [np.abs(drawn.frame.other.to_numpy() - float(cells[2])).argmin() for cells in shown["values"]]
+    np.testing.assert_allclose(shown["output"], own[places, shown["explained_class"] or 0], atol=tolerance)
     return None
