@@ -191,3 +191,54 @@ def test_an_edge_detector_fails_randomisation_and_real_gradients_pass(resnet, ph
     scores = checks.query("check == 'randomisation'").set_index("explainer")["mean"]
     assert (scores[list(pretenders)] < 0.01).all()
     assert (scores[["saliency", "gradcam"]] > 0.5).all()
+
+
+class Reversed:
+    """SHAP's values with their signs turned: the worst order."""
+
+    traits = xaikit.Traits(("image",), shares_noise=False)
+
+    def explain(self, case):
+        from xaikit.explainers.neural.shap import ImageShap
+
+        return xaikit.Explanation(-ImageShap().explain(case).values, deterministic=True)
+
+
+def test_a_users_own_network_gets_a_verdict_and_a_score_on_each_question():
+    torch.manual_seed(0)
+    layers = nn.Conv2d(3, 6, 3), nn.Tanh(), nn.Flatten(), nn.Linear(6 * 14 * 14, 3)
+    images = nn.functional.interpolate(4 * torch.randn(12, 3, 4, 4), (16, 16), mode="bilinear")
+    explainers = ["shap", "shap-conditional", "input-x-gradient", Reversed()]
+    result = xaikit.compare(nn.Sequential(*layers), images, explainers=explainers, regions=6, output="value")
+    scores = result.scores.pivot(index="explainer", columns="question", values="mean")
+    assert result.failures == {}
+    assert scores.idxmax().to_dict() == {
+        "reliance": "shap",
+        "evidence": "shap-conditional",
+        "sensitivity": "input-x-gradient",
+    }
+    assert (scores.max() > 0.9).all()
+    assert (scores.loc["Reversed"] < 0).all()
+    assert "shap" in result.verdict["trust"]
+    assert "Reversed" not in result.verdict["trust"]
+
+
+def test_a_regions_slope_is_the_change_as_it_fades():
+    from xaikit.core.modality import RunConfig
+    from xaikit.modalities.image.case import ImageReader, image_case
+    from xaikit.modalities.image.fading import fading_slopes
+
+    torch.manual_seed(0)
+    model, images = nn.Sequential(nn.Flatten(), nn.Linear(64, 2)), torch.randn(3, 1, 8, 8).numpy()
+    case = image_case(ImageReader.of(model), images, images, RunConfig(regions=4))
+    weights = np.diff(model[1].weight.detach(), axis=0).reshape(8, 8)  # of the second class's log-odds
+    changes = weights * (images - case.background)[:, 0]
+    expected = [
+        np.bincount(labels.ravel(), one.ravel()) for labels, one in zip(case.regions, changes, strict=True)
+    ]
+    assert fading_slopes(case) == pytest.approx(np.array([expected] * 2), abs=1e-5)
+
+
+def test_the_summary_states_the_surrogates_error(checkpoint, photos):
+    result = xaikit.compare(checkpoint, photos, explainers="shap", rows=2)
+    assert "measured error of the values" in " ".join(result.data["dataset"]["notes"])

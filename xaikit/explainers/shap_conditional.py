@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xaikit.core.errors import XaikitError
-from xaikit.core.interface import Case, Explanation, Traits
+from xaikit.core.interface import Case, Explainer, Explanation, Traits
 from xaikit.explainers.shapley.values import shapley_values
 from xaikit.imputers.conditional import Conditional
 
@@ -30,6 +30,11 @@ class ConditionalShap:
     def __post_init__(self) -> None:
         if self.permutations < 1:
             raise XaikitError("shap-conditional needs at least one permutation")
+
+    def for_images(self) -> Explainer:
+        from xaikit.explainers.neural.shap import InpaintedShap
+
+        return InpaintedShap()
 
     def explain(self, case: Case) -> Explanation:
         shapley = shapley_values(Conditional().game(case), case, self.permutations, MOST_ENUMERATED)

@@ -22,11 +22,16 @@ class Fill(Imputer):
     cacheable = True
 
     def game(self, case: Case) -> "ImageGame":
-        from xaikit.models.image.surrogate import CheckedOutputs, Surrogate
+        from xaikit.models.image.surrogate import CheckedOutputs, Surrogate, rough_calls
+
+        # No default explainer shares the calls of the inpainted game, so a slow model gets few.
+        is_rough = self.realistic and getattr(case.model, "is_slow", False)
+        calls = rough_calls(len(case.features)) if is_rough else None
 
         @cache
         def of_row(row: int) -> CheckedOutputs:
-            return CheckedOutputs(Surrogate.of(case, row, inpaints=self.realistic), case.remember)
+            surrogate = Surrogate.of(case, row, calls, inpaints=self.realistic)
+            return CheckedOutputs(surrogate, case.remember, is_rough=is_rough)
 
         return ImageGame(of_row, ImageGame(lambda row: of_row(row).approximate))
 

@@ -16,7 +16,7 @@ FOR, AGAINST = (255, 140, 0), (0, 130, 255)
 
 def entries(data: Data) -> list[dict[str, Any]]:
     """For each stored image, its facts and its tiles as data addresses."""
-    return [_entry(data, row, stored) for row, stored in enumerate(data["gallery"])]
+    return [_entry(data, stored.get("row", place), stored) for place, stored in enumerate(data["gallery"])]
 
 
 def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:

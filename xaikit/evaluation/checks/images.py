@@ -66,9 +66,9 @@ mass_inside = OnObject("Mass on the object", localisation.mass_inside, localisat
 
 
 def change_when_scrambled(trained: Explanation, scrambled: Explanation) -> np.ndarray:
-    """1 less the size of their rank correlation, pixel by pixel where there are maps (Adebayo et al., 2018).
+    """1 less the rank correlation of their sizes, pixel by pixel where there are maps (Adebayo et al., 2018).
 
-    A map that only changes its sign has not changed. NaN where either is blank.
+    NaN where either is blank.
     """
     count = len(scrambled.values)
     a, b = (
@@ -76,7 +76,7 @@ def change_when_scrambled(trained: Explanation, scrambled: Explanation) -> np.nd
         for one in (trained, scrambled)
     )
     is_blank = (np.ptp(a, axis=1) == 0) | (np.ptp(b, axis=1) == 0)
-    return np.where(is_blank, np.nan, 1 - np.abs(rank_correlation(a, b)).clip(max=1))
+    return np.where(is_blank, np.nan, 1 - rank_correlation(a, b).clip(0, 1))
 
 
 def _scrambled(case: Case, attempt: int) -> Case:

@@ -22,6 +22,7 @@ class ImageShap:
 
     calls: int | None = None
 
+    inpaints: ClassVar = False
     traits: ClassVar = Traits(
         ("image",), shares_noise=False, check_rows=3, cacheable=True, strict=True, shapley=True
     )
@@ -30,13 +31,21 @@ class ImageShap:
         count, calls = len(case.features), []
 
         def surrogate_of(row: int) -> Surrogate:
-            surrogate = Surrogate.of(case, row, self.calls)
+            surrogate = Surrogate.of(case, row, self.calls, inpaints=self.inpaints)
             calls.append((len(surrogate.asked), surrogate.error("shap")))
             return surrogate
 
         values, base = shares_of(case, surrogate_of)
         exact = all(asked == 2**count for asked, _ in calls)
         return Explanation(values, base=base, method=describe_calls(calls, count), deterministic=exact)
+
+
+@dataclass(frozen=True)
+class InpaintedShap(ImageShap):
+    """The same, with hidden regions painted in from the shown ones. It answers the question of evidence."""
+
+    inpaints: ClassVar = True
+    traits: ClassVar = replace(ImageShap.traits, shapley=False)
 
 
 @dataclass(frozen=True)

@@ -21,20 +21,25 @@ MAP_CELLS = 56
 
 
 def gallery_records(
-    case: Case, runs: Mapping[str, Run], pictures: Sequence[Source], masks: Sequence[np.ndarray]
+    case: Case,
+    runs: Mapping[str, Run],
+    pictures: Sequence[Source],
+    masks: Sequence[np.ndarray],
+    conflict: np.ndarray,
 ) -> list[dict[str, Any]]:
-    """Pictures are files in base64. In a map's grey levels, 128 is zero."""
+    """The most disputed images first. Pictures are files in base64. In a map's grey levels, 128 is zero."""
     model, records = case.model, []
     assert isinstance(model, ImageModel)
     assert case.regions is not None
-    for row, source in enumerate(pictures[:GALLERY_IMAGES]):
+    for row in np.argsort(-conflict, kind="stable")[:GALLERY_IMAGES].tolist():
         outputs = model.module.predict(case.rows[[row]])[0].tolist()
-        picture = read_image(source)
+        picture = read_image(pictures[row])
         picture.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
         explanations = {name: run.explanation for name, run in runs.items()}
         worded: Any = next((one for one in explanations.values() if hasattr(one, "word_maps")), None)
         records.append(
             {
+                "row": row,
                 "photograph": _encoded(picture, "JPEG", quality=88),
                 "regions": _encoded(Image.fromarray(case.regions[row]), "PNG"),
                 "mask": _encoded(Image.fromarray(masks[row]), "PNG"),

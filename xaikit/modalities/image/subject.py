@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from xaikit.core import records
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer
-from xaikit.core.modality import ModelAndData, Reference, RunConfig
+from xaikit.core.modality import LocalFit, ModelAndData, Reference, RunConfig
 from xaikit.core.progress import Progress
 from xaikit.core.runs import Run
 from xaikit.data.images.annotations import ImageSet, Photo
@@ -27,10 +28,12 @@ from xaikit.modalities.image.case import (
     threads_for,
     word_table,
 )
+from xaikit.modalities.image.fading import fading_slopes
 from xaikit.modalities.image.gallery import gallery_records
 from xaikit.modalities.image.reference import HeldOut, find_reference
 from xaikit.models.image.image_model import ImageModel
 from xaikit.models.image.loading import FILE_SUFFIXES, load_image_model
+from xaikit.models.image.surrogate import MEASURED_ERROR
 from xaikit.tenet.features import FeatureStore, chunks_of, fingerprint
 from xaikit.tenet.hardware import using_threads
 from xaikit.tenet.network import TENet
@@ -59,11 +62,21 @@ class ImageComparison(ModelAndData):
     def working(self) -> AbstractContextManager[Any]:
         return threads_for(self.case.model.source, self.case.jobs)
 
+    def local_fit(self) -> LocalFit:
+        """All regions fade by the same amounts, so an explanation's values are read as slopes as they are."""
+        slopes = self.case.remember(fading_slopes, self.case)
+        return LocalFit(slopes, np.ones(slopes.shape[1:]), attrgetter("comparable"))
+
     def reference(self, runs: Mapping[str, Run]) -> Reference | None:
         return None if self.held_out is None else find_reference(self.case, runs, self.held_out)
 
     def sections(self, runs: Mapping[str, Run], conflict: np.ndarray) -> dict[str, Any]:
-        return {"gallery": gallery_records(self.case, runs, self.pictures, self.masks)}
+        # The summary opens with these notes, and an estimate must say that it is one.
+        estimates = [(name, run.explanation.method) for name, run in runs.items()]
+        self.dataset.notes.extend(
+            f"{name} rests on {how}." for name, how in estimates if MEASURED_ERROR in how
+        )
+        return {"gallery": gallery_records(self.case, runs, self.pictures, self.masks, conflict)}
 
 
 def of_dataset(images: ImageSet, model: Any, config: RunConfig) -> ImageComparison:

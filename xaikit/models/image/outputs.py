@@ -58,8 +58,8 @@ class ImageOutputs(Outputs):
         logs = scores.log_softmax(dim=1) if self.link == "softmax" else scores.log()
         # Only the top class's probability can be too near 1 to subtract.
         top = logs.argmax(dim=1, keepdim=True)
-        others = logs.scatter(1, top, -torch.inf).logsumexp(dim=1, keepdim=True)
-        return logs - (-logs.exp()).log1p().scatter(1, top, others)
+        others = logs.scatter(1, top, -torch.inf)
+        return logs - (-others.exp()).log1p().scatter(1, top, others.logsumexp(dim=1, keepdim=True))
 
     def batch_size(self, values: int, *, gradients: bool = False) -> int:
         """For images of so many values: what suits the device, as far as the model allows."""

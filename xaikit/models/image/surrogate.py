@@ -4,6 +4,7 @@ A call of an image model is dear, and LIME and SHAP would each make about a thou
 set of calls serves them all: a Gaussian process through those answers gives the rest.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -24,13 +25,14 @@ CHEAP_WORK = 1e11
 """So is every coalition if they cost this much together, in the unit of `ImageModel.cost`."""
 PLANNED_CALLS, CALLS_PER_REGION = 176, 20
 ROUND, ROUGH_CALLS, MOST_ADAPTIVE_CALLS = 16, 48, 256
-LEAST_GAIN = 1.8e-4
+LEAST_GAIN = 1.4e-4
 """A slow model is called until one more call would lower the squared relative errors by less than this."""
 MOST_REGRET = 0.003
 """The top is in doubt if another region is expected to beat it by this share of the values' length."""
 RACE_WEIGHT = 3.0
-MOST_DOUBT = 0.1
+MOST_DOUBT = 0.15
 """A check asks a slow model itself where an output's standard error is over this share of their range."""
+MEASURED_ERROR = "measured error"
 
 ValueFunction = Callable[[np.ndarray], np.ndarray]
 """From (coalitions, regions) flags to the output on each."""
@@ -94,6 +96,11 @@ class Surrogate:
         return replace(self, asked=asked, answers=answers)
 
 
+def rough_calls(regions: int) -> int:
+    """For a slow model's game that only a check uses."""
+    return ROUGH_CALLS * math.ceil(regions / MOST_PLANNED_REGIONS)
+
+
 def describe_calls(surrogates: Sequence[tuple[int, float]], regions: int) -> str:
     """For an explanation's method, from each image's number of calls and error."""
     calls, errors = np.array(surrogates).T
@@ -102,7 +109,7 @@ def describe_calls(surrogates: Sequence[tuple[int, float]], regions: int) -> str
     subject = "the values" if regions <= MOST_PLANNED_REGIONS else "an output"
     return (
         f"{calls.mean():,.0f} model calls an image, interpolated;"
-        f" measured error of {subject} {errors.mean():.0%}, at most {errors.max():.0%}"
+        f" {MEASURED_ERROR} of {subject} {errors.mean():.0%}, at most {errors.max():.0%}"
     )
 
 
@@ -114,7 +121,7 @@ class CheckedOutputs:
     image, so it keeps only what it needs of the surrogate.
     """
 
-    def __init__(self, surrogate: Surrogate, remember: Remember) -> None:
+    def __init__(self, surrogate: Surrogate, remember: Remember, *, is_rough: bool = False) -> None:
         self._ask = partial(remember, surrogate.game.explained)
         self._known: dict[bytes, float] = {}
         self._unsure, regions = None, surrogate.asked.shape[1]
@@ -129,7 +136,8 @@ class CheckedOutputs:
             return
         self._known = dict(zip(map(bytes, surrogate.asked), surrogate.answers[:, 0], strict=True))
         if isinstance(surrogate.process, PlanningProcess):
-            self._unsure = surrogate.process.doubts() > MOST_DOUBT
+            # Past a rough game's own error in the best order, more calls gain nothing.
+            self._unsure = (surrogate.process.doubts() > MOST_DOUBT) & (not is_rough)
 
     def __call__(self, shown: np.ndarray) -> np.ndarray:
         shown, outputs = np.ascontiguousarray(shown > 0.5), self.approximate(shown)
@@ -153,8 +161,8 @@ def _survey(game: RegionGame, regions: int, calls: int | None, seed: int, row: i
         return Surrogate(game, asked := planned(count), game(asked))
 
     model, is_planned = game.model, regions <= MOST_PLANNED_REGIONS
-    if calls is None and model.is_slow and (model.is_scrambled or game.inpaints):
-        calls = ROUGH_CALLS * -(-regions // MOST_PLANNED_REGIONS)
+    if calls is None and model.is_slow and model.is_scrambled:
+        calls = rough_calls(regions)
     if calls is None and (
         regions <= MOST_EXACT_REGIONS or (is_planned and model.cost * 2**regions <= CHEAP_WORK)
     ):
