@@ -157,3 +157,8 @@ def test_grouping_twins_settles_their_dispute_for_every_explainer_and_check(mode
 def test_bad_groups_are_refused(model, groups, message):
     with pytest.raises(xaikit.XaikitError, match=message):
         xaikit.explain(model, X[:2], background=X[:9], groups=groups)
+
+
+def test_a_category_that_a_stock_model_never_met_is_named():
+    with pytest.raises(xaikit.XaikitError, match="values of plan"):
+        xaikit.compare("tree", X, Y, rows=X[:2].assign(plan="new"), explainers="shap")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Shared = TypeVar("Shared")
 
 SHARED_NOISE_REPEATS = 5
+REPEAT_ROWS = 20
+"""A dear check scores only so many rows of a repeat, which serves just the width of an interval."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +49,11 @@ class Run:
     @cached_property
     def reruns(self) -> list[Run]:
         """The repeats that intervals must allow for: those whose noise does not average out over rows."""
+        seeds = other_seeds(self.case.seed, len(self.repeats))
         return [
             replace(
                 self,
-                case=first_rows(self.case, len(repeat.values)),
+                case=replace(first_rows(self.case, len(repeat.values)), seed=seeds[place]),
                 explanation=repeat,
                 repeats=self.repeats[place + 1 :],
                 is_repeat=True,

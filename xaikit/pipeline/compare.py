@@ -8,6 +8,7 @@ from typing import Any
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Scale
 from xaikit.core.modality import RunConfig
+from xaikit.core.options import split_list
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import open_dataset
 from xaikit.data.tables.table import Task
@@ -160,7 +161,11 @@ def compare(
             rows=rows,
             background=background,
             id_column=id_column,
-            row_ids=None if row_ids is None else names_in(row_ids),
+            row_ids=split_list(row_ids)
+            if isinstance(row_ids, str)
+            else None
+            if row_ids is None
+            else names_in(row_ids),
             groups=groups,
             regions=regions,
             seed=seed,

@@ -6,7 +6,7 @@ import numpy as np
 
 from xaikit.core.check import Check
 from xaikit.core.interface import Case, Traits
-from xaikit.core.runs import Run, other_seeds, run_explainer
+from xaikit.core.runs import REPEAT_ROWS, Run, first_rows, other_seeds, run_explainer
 from xaikit.models.groups import feature_of_columns
 
 MOST_TURNS = 32
@@ -34,12 +34,12 @@ class NearbyStability(Check):
     title = "Stability nearby"
     bounds = (-1.0, 1.0)
     inputs = ("table",)
-    scores_repeats = False
 
     def score(self, run: Run) -> np.ndarray | None:
         if not run.traits.check_rows:
             return None
-        moved = run.explain(replace(run.case, rows=run.shared(nearby_rows)))
+        case = first_rows(run.case, REPEAT_ROWS) if run.is_repeat else run.case
+        moved = run.explain(replace(case, rows=run.shared(nearby_rows)[: len(case.rows)]))
         return likeness(run.explanation.comparable, moved.comparable)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from xaikit.core.check import Check
 from xaikit.core.game import Imputer
 from xaikit.core.interface import Case, afresh
-from xaikit.core.runs import Run, first_rows
+from xaikit.core.runs import REPEAT_ROWS, Run, first_rows
 from xaikit.core.threads import slices
 from xaikit.evaluation.questions.orders import Margins, best_of_all_orders, improved, sampled_shares
 from xaikit.imputers.marginal import usual_imputer
@@ -25,7 +25,6 @@ MOST_SEARCHED_FULLY, MOST_MOVES = 14, 24
 MOVES = {False: 10, True: 4}
 """The search's moves on a wider table, by whether the game is realistic, which is several times dearer."""
 PARTS, ORDERS_OF_A_PART = 8, 3
-REPEAT_ROWS = 20
 NOTHING = 1e-7
 """A row whose best order gains under this share of the largest effect has no score: no order matters."""
 

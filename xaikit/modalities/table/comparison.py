@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core import records
-from xaikit.core.errors import XaikitError
+from xaikit.core.errors import XaikitError, listed
 from xaikit.core.interface import Case, Explainer, Explanation
 from xaikit.core.modality import LocalFit, ModelAndData, Reference, RunConfig
 from xaikit.core.runs import Run, other_seeds
@@ -76,6 +76,11 @@ class TableComparison(ModelAndData):
             remember=config.remember,
         )
         case = grouped(columns, config.groups)
+        is_unknown = (np.isnan(rows) & selection.explained.notna()).any()
+        if subject.is_stock and is_unknown.any():
+            raise XaikitError(
+                f"the rows hold values of {listed(is_unknown.index[is_unknown])} that the data lacks"
+            )
         # A fitted model was not trained here, so no part of the table is more held out than another.
         # A large table's training sample favours rare classes, so it cannot join in.
         is_whole = len(training.y) + len(held_out.y) == len(subject.table.y)

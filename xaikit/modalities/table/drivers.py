@@ -50,6 +50,8 @@ def find_drivers(
     drivers = []
     for j in relative.mean(axis=1).sort_values(ascending=False, kind="stable").index:
         own, main = relative.loc[j], str(relative.loc[j].idxmax())
+        if own.max() < NAMED:
+            continue
         main = "reliance" if own.get("reliance", 0) >= NAMED else main
         output = int(np.bincount(case.outputs, np.abs(estimates[main][:, :, j]).sum(axis=0)).argmax())
         rows = case.outputs == output
@@ -59,7 +61,7 @@ def find_drivers(
             for name in own.index[own >= CONFIRMED]
         }
         # A forest wiggles along every column, which is no reason to name one.
-        if own.max() < NAMED or (own.max() < NAMED_WITHOUT_DIRECTION and directions[main] == "mixed"):
+        if own.max() < NAMED_WITHOUT_DIRECTION and directions[main] == "mixed":
             continue
         reason = _dispute(own, directions, dependence[j], relative, case.features)
         drivers.append(
