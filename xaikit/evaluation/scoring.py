@@ -48,7 +48,7 @@ def scores_of(run: Run, check: Check) -> Scores | None:
 def check_records(board: Scoreboard, checks: Mapping[str, Check], rows: int) -> list[records.CheckScore]:
     return [
         records.CheckScore(
-            **vars(scores.estimate(checks[label].bounds)),
+            **vars(scores.estimate(checks[label].bounds, heavy_tails=True)),
             explainer=name,
             check=label,
             rows=np.pad(scores.rows, (0, rows - len(scores.rows)), constant_values=np.nan),

@@ -26,22 +26,12 @@ class Scores:
     reruns: np.ndarray | None = None
     """(seeds, the first few rows)"""
 
-    def __sub__(self, other: "Scores") -> "Scores":
-        """The paired difference, on the rows that both have."""
-        rows = min(len(self.rows), len(other.rows))
-        difference = self.rows[:rows] - other.rows[:rows]
-        noisy = [scores.reruns for scores in (self, other) if scores.reruns is not None]
-        if not noisy:
-            return Scores(difference)
-        seeds, few = min(len(runs) for runs in noisy), min(rows, *(runs.shape[1] for runs in noisy))
-        a, b = (s.rows[:few] if s.reruns is None else s.reruns[:seeds, :few] for s in (self, other))
-        return Scores(difference, a - b)
-
-    def estimate(self, bounds: tuple[float, float] | None = None, level: float = 0.95) -> Estimate:
+    def estimate(self, bounds: tuple[float, float] | None = None, *, heavy_tails: bool = False) -> Estimate:
         """The mean, with an interval for the mean over all rows and seeds.
 
         Scores with `bounds` get Wilson's interval at their effective sample size, which stays honest
-        where nearly every row scores the same.
+        where nearly every row scores the same. With `heavy_tails`, a variance that rests on a few
+        outlying rows counts as less well known, and the interval widens.
         """
         rows = self.rows[~np.isnan(self.rows)]
         mean, count = float(rows.mean()), len(rows)
@@ -56,8 +46,10 @@ class Scores:
             from_seed = max(runs.mean(axis=1).var(ddof=1) - within / few, 0.0)
         variance = from_rows + from_seed
         seed_share = from_seed / variance if variance else 0.0
-        freedom = 1 / ((1 - seed_share) ** 2 / (count - 1) + seed_share**2 / (seeds - 1))  # Satterthwaite
-        t = float(stdtrit(freedom, (1 + level) / 2))
+        kurtosis = np.mean((rows - mean) ** 4) / rows.var() ** 2 if heavy_tails and rows.var() ** 2 else 3
+        of_rows = (count - 1) * min(2 / max(kurtosis - 1, 2), 1)
+        freedom = 1 / ((1 - seed_share) ** 2 / of_rows + seed_share**2 / (seeds - 1))  # Satterthwaite
+        t = float(stdtrit(freedom, 0.975))
         if bounds is None:
             return Estimate(mean, mean - t * float(np.sqrt(variance)), mean + t * float(np.sqrt(variance)))
         floor, span = bounds[0], bounds[1] - bounds[0]

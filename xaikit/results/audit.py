@@ -56,7 +56,7 @@ def split_scores(
             if score.check in questions and score.rows is not None:
                 own = score.rows[(codes == code) & ~np.isnan(score.rows)]
                 if len(own):
-                    estimate = Scores(own).estimate((-1, 1))
+                    estimate = Scores(own).estimate((-1, 1), heavy_tails=True)
                     figures = (estimate.mean, estimate.low, estimate.high, grade(estimate.mean))
                     lines.append((group, score.explainer, score.check, len(own), *figures))
     return pd.DataFrame(
