@@ -127,3 +127,42 @@ def test_a_classifier_with_an_unusual_objective_is_called_as_it_is(library, obje
 def test_lightgbm_may_grow_a_tree_of_one_leaf():
     X, y = table(0)
     check(booster("lightgbm", 0, min_child_samples=len(X)).fit(X, y), X)
+
+
+def catboost_model(classes, **options):
+    catboost = pytest.importorskip("catboost")
+    kind = catboost.CatBoostClassifier if classes else catboost.CatBoostRegressor
+    return kind(12, depth=4, thread_count=1, verbose=0, allow_writing_files=False, **options)
+
+
+def check_catboost(model, X, *, from_trees=True):
+    rows, background = X[:3].copy(), X[100:130]
+    rows.loc[::2, "v"] = np.nan
+    expected = brute_force_shap(
+        lambda cells: model.predict(pd.DataFrame(cells, columns=X.columns).astype(X.dtypes), "RawFormulaVal"),
+        rows.to_numpy(),
+        background.to_numpy(),
+    )
+    explanation = xaikit.explain(model, rows, background=background, output="value")
+    assert explanation.values == pytest.approx(expected, abs=1e-12)
+    assert ("trees" in explanation.method) == from_trees
+
+
+@pytest.mark.parametrize(
+    ("classes", "options"), [(0, {}), (2, {"nan_mode": "Max"}), (3, {}), (3, {"grow_policy": "Lossguide"})]
+)
+def test_catboosts_raw_scores_are_exact_from_its_trees(classes, options):
+    X, y = table(classes)
+    check_catboost(catboost_model(classes, **options).fit(X, y), X)
+
+
+@pytest.mark.filterwarnings("ignore:CatBoost never saw")
+@pytest.mark.parametrize(
+    ("classes", "options"), [(0, {"one_hot_max_size": 50}), (2, {}), (3, {}), (0, {"max_ctr_complexity": 3})]
+)
+def test_catboost_on_categories_equals_brute_force_even_for_one_it_never_met(classes, options):
+    X, y = table(classes, categories=9)
+    X = X.assign(kind=X["kind"].astype(object).fillna("none"), w=(X["w"] * 10).round().astype(int))
+    model = catboost_model(classes, cat_features=["w", "kind"], **options).fit(X, y)
+    X.loc[1, "kind"] = "new"
+    check_catboost(model, X, from_trees="max_ctr_complexity" not in options)

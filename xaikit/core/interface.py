@@ -106,6 +106,8 @@ class Explanation:
     """The data's "law", a "fit" to data in which no law was found, or a "copy" of the black box."""
     data_model: WhiteBox | None = None
     """Beside a copy, the best readable model of the labels. It can expose a shortcut."""
+    interactions: np.ndarray | None = None
+    """(rows, features, features): each value split into a main effect, on the diagonal, and pair effects."""
 
     def about(self, case: Case) -> Explanation:
         """This explanation with the class, scale and notes of the case, and a base if it has none."""

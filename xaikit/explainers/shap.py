@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
+from xaikit.explainers.shapley.trees import pair_interactions
 from xaikit.explainers.shapley.values import base_values, shapley_values
 from xaikit.imputers.marginal import game_of
 from xaikit.plugins.registry import Registry
@@ -24,6 +25,8 @@ class Shap:
     """On images, the model calls for each, which lime, shap and ge share."""
     imputer: str | None = None
     """The name of another way to remove features, from `xaikit list`."""
+    interactions: bool = False
+    """For a sum over trees, also give the exact effect of each pair of features."""
 
     @property
     def traits(self) -> Traits:
@@ -34,19 +37,26 @@ class Shap:
     def __post_init__(self) -> None:
         if self.permutations is not None and self.permutations < 1:
             raise XaikitError("shap needs at least one permutation")
+        if self.interactions and self.imputer is not None:
+            raise XaikitError("shap's interactions are against background rows, so they take no imputer")
 
     def for_images(self) -> Explainer:
         from xaikit.explainers.neural.shap import ImageShap
 
-        return ImageShap(self.calls) if self.imputer is None else self
+        return ImageShap(self.calls) if self.imputer is None and not self.interactions else self
 
     def explain(self, case: Case) -> Explanation:
         if self.imputer is None:
             game = game_of(case)
         else:
             game = Registry.installed().instance("imputer", self.imputer, case.modality).game(case)
+        pairs = pair_interactions(case) if self.interactions else None
         shapley = shapley_values(game, case, self.permutations)
         exact = shapley.method != "sampled permutations"
         return Explanation(
-            shapley.values, base=base_values(game, case), method=shapley.method, deterministic=exact
+            shapley.values,
+            base=base_values(game, case),
+            method=shapley.method,
+            deterministic=exact,
+            interactions=pairs,
         )

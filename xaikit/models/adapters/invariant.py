@@ -19,6 +19,7 @@ from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.structure import reproduces
 
 BATCH_CHECKED_ROWS = 64
+LARGE_BATCH = 512
 OTHER_BATCH = 10
 """In a batch of another size, sums run in another order, so rounding may differ this many times as much."""
 
@@ -34,8 +35,16 @@ class Adapter:
     """Matrices that have passed, with their answers. A call to a forest takes longer than a row's SHAP."""
 
     def remembered(self, matrix: np.ndarray) -> np.ndarray | None:
-        known = (answers for one, answers in self.verified if np.array_equal(one, matrix, equal_nan=True))
-        return next(known, None)
+        for one, answers in self.verified:
+            # A large matrix is asked about in equal batches.
+            starts = range(0, len(one), max(len(matrix), 1)) if len(matrix) >= LARGE_BATCH else ()
+            for start in (*starts, 0):
+                some = slice(start, start + len(matrix) if starts else None)
+                if np.array_equal(one[some][:1], matrix[:1], True) and np.array_equal(
+                    one[some], matrix, True
+                ):
+                    return answers[some]
+        return None
 
     def aligned(self, rows: Any) -> Rows:
         """Any of the user's tables, in the columns of the matrix."""

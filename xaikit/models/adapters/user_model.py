@@ -63,7 +63,8 @@ def wrap(
             fit = _find_feed(predictor, tables, sampled, exact)
         others = [fit.feed.schema.encode(fit.feed.shown(one).iloc[:PROBED_ROWS]) for one in tables[1:]]
         model, adapter = _black_box(fit, sampled, others, request, labels, task)
-        return with_compiled_form(model, fit.feed, fit.sample), adapter, np.vstack([fit.sample, *others])
+        model = with_compiled_form(model, fit.feed, fit.sample, request.scale)
+        return model, adapter, np.vstack([fit.sample, *others])
 
     model, adapter, sample = black_box(())
     # A compiled form that reproduces the model has shown all this already.

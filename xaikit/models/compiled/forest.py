@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from xaikit.models.compiled.links import Link, explained_output, link_for
 from xaikit.models.compiled.point_kernel import at_points
 from xaikit.models.routes import Route
 from xaikit.models.units import Units
+
+if TYPE_CHECKING:
+    from xaikit.models.compiled.catboost import CategoryFlags
 
 
 class Trees(NamedTuple):
@@ -55,6 +58,8 @@ class Forest:
     sets: tuple[tuple[int, frozenset[int]], ...] = ()
     """Each is an input and some of its codes. If there are any, the trees take `with_memberships`."""
     tolerance: float = ROUNDING
+    category_flags: "CategoryFlags | None" = None
+    """CatBoost's counterpart of `sets`. If it is there, the trees take the numbers that it gives."""
 
     @classmethod
     def of(
@@ -91,6 +96,13 @@ class Forest:
         gaps, values = column("gap_goes_left", np.bool_), column("value", np.float64)
         trees = Trees(root, score_of, left, right, feature, threshold, gaps, values, depth)
         return cls(trees, bias.astype(float), link, precision, tuple(sets), tolerance)
+
+    @property
+    def flagged_inputs(self) -> list[int] | None:
+        """The input that each flag tests, or None if the trees take the model's own inputs."""
+        if self.category_flags is not None:
+            return self.category_flags.columns.tolist()
+        return [j for j, _ in self.sets] or None
 
     def with_memberships(self, inputs: np.ndarray) -> np.ndarray:
         """The inputs, after a flag for each of `sets`. A gap stays a gap."""

@@ -74,8 +74,12 @@ class Encoded:
         return self.inner.walk(kept, ends[:pairs], route, outputs, self.origins)
 
 
-def with_compiled_form(model: BlackBox, feed: Feed, sample: np.ndarray) -> BlackBox:
+def with_compiled_form(model: BlackBox, feed: Feed, sample: np.ndarray, scale: Scale) -> BlackBox:
     """A user's model with a compiled form attached, if it has one that reproduces it on `sample`."""
+    # CatBoost predicts faster than a compiled walk, so it gains only where SHAP can read a sum of trees.
+    is_a_sum = not model.classes or scale == "value" or (scale == "log-odds" and len(model.classes) == 2)
+    if not is_a_sum and library_of(_steps(model.source)[-1]) == "catboost":
+        return model
     # In single precision a linear model rounds as it adds up.
     is_single = any(column.dtype in (np.float16, np.float32) for column in feed.fed.columns)
     if _is_fed_the_matrix(feed, sample):
@@ -114,6 +118,8 @@ def _with_encoded_structure(
         inputs = feed(matrix)
         for step in steps:
             inputs = step.transform(inputs)
+        if isinstance(inner, Forest) and inner.category_flags is not None:
+            return inner.category_flags(inputs)
         numbers = _as_numbers(inputs, library_of(last), levels)
         return inner.with_memberships(numbers) if isinstance(inner, Forest) else numbers
 
@@ -123,7 +129,7 @@ def _with_encoded_structure(
         if inner is None or input_count(last) != len(origins):
             return model
         inner = in_single_precision(inner) if single_precision else inner
-        origins = np.append(origins[[j for j, _ in getattr(inner, "sets", ())]], origins)
+        origins = np.append(origins[getattr(inner, "flagged_inputs", None) or []], origins)
         compiled = replace(model, structure=Encoded(inner, encode, origins))
         if len(origins) <= MOST_INPUTS and _walk_alike(
             model, compiled, sample[:CHECKED_ROWS], inner.tolerance

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from xaikit.models.black_box import SINGLE_ROUNDING, BlackBox
-from xaikit.models.compiled import boosters, forest, network
+from xaikit.models.compiled import boosters, catboost, forest, network
 from xaikit.models.compiled.forest import Forest
 from xaikit.models.compiled.network import Network
 from xaikit.models.encoder import Encoder
@@ -49,7 +49,7 @@ def with_structure(model: BlackBox, sample: np.ndarray, *, single_precision: boo
     # The readers use private attributes. If a release moves them, the plain route is slower but right.
     with suppress(AttributeError, LookupError, ValueError):
         structure = compiled_form(model.source)
-        is_direct = not (getattr(structure, "sets", ()) or own_encoder(model.source))
+        is_direct = getattr(structure, "flagged_inputs", None) is None and not own_encoder(model.source)
         if structure and is_direct and input_count(model.source) == sample.shape[1]:
             compiled = replace(
                 model, structure=in_single_precision(structure) if single_precision else structure
@@ -79,7 +79,8 @@ def input_count(model: Any) -> int:
         return len(first.schema.columns)
     if type(first).__name__ == "Booster":
         return first.num_features() if library_of(first) == "xgboost" else first.num_feature()
-    return first.n_features_in_
+    # A CatBoost model from a file has lost its count.
+    return len(first.feature_names_) if library_of(first) == "catboost" else first.n_features_in_
 
 
 def own_encoder(model: Any) -> list[Any]:
@@ -100,6 +101,8 @@ def sklearn_kind(model: Any) -> str:
 def compiled_form(model: Any) -> Forest | Network | None:
     if library_of(model) in BOOSTERS:
         return BOOSTERS[library_of(model)](model)
+    if library_of(model) == "catboost":
+        return catboost.from_catboost(model)
     if isinstance(model, Rescaled):
         trees = compiled_form(model.estimator)
         return trees.in_table_units(model.inputs, model.target) if isinstance(trees, Forest) else None
