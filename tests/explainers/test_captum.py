@@ -102,3 +102,17 @@ def test_deeplift_says_how_far_it_is_from_adding_up():
         model = nn.Sequential(nn.Flatten(), nn.Linear(16, 8), activation, nn.Linear(8, 3), nn.Softmax(dim=1))
         method = xaikit.explain(model, images, explainer="deeplift", regions=2, background=images + 9).method
         assert method.endswith("off by 0%") == adds_up
+
+
+def test_a_tenets_transformer_gets_the_same_integral_from_logarithmic_steps():
+    from xaikit.tenet.network import Design, TENet
+
+    torch.manual_seed(0)
+    network, images = TENet(Design("test_vit", 32, ("a", "b"), ("c",))).eval(), torch.rand(3, 3, 32, 32)
+    ours = xaikit.explain(
+        network, images, explainer="integrated-gradients", explained_class="b", background=0 * images
+    )
+    assert ours.method.startswith("50 logarithmic")
+    assert (
+        error(ours.maps, attr.IntegratedGradients(network).attribute(images, target=1, n_steps=100)) < 0.005
+    )

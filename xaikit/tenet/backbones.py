@@ -60,20 +60,20 @@ class Timm(nn.Module):
         self._prefix_tokens = getattr(model, "num_prefix_tokens", 0)
         # Not every timm model says whether it gives tokens or a grid.
         with torch.no_grad():
-            self._gives_tokens = model.eval().forward_features(torch.zeros(1, 3, size, size)).ndim == 3
+            self.gives_tokens = model.eval().forward_features(torch.zeros(1, 3, size, size)).ndim == 3
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The model's own summary (images, width), and its last grid (images, cell width, rows, columns)."""
         cells = self.model.forward_features((images - self.mean) / self.spread)
         summary = self.model.forward_head(cells, pre_logits=True)
-        if self._gives_tokens:
+        if self.gives_tokens:
             patches = cells[:, self._prefix_tokens :]
             return summary, patches.mT.unflatten(2, (round(patches.shape[1] ** 0.5), -1))
         return summary, cells.permute(0, 3, 1, 2) if self._layout == "NHWC" else cells
 
     def summary_of(self, cells: torch.Tensor) -> torch.Tensor:
         """The summary that the model would give for this grid, with its mean as any class token."""
-        if self._gives_tokens:
+        if self.gives_tokens:
             patches = cells.flatten(2).mT
             prefix = patches.mean(dim=1, keepdim=True).expand(-1, self._prefix_tokens, -1)
             cells = torch.cat([prefix, patches], dim=1)

@@ -52,7 +52,7 @@ class FeatureStore:
         self.network, self.photos = network, photos
         design = network.design
         rounding = network.mixed and (has_bfloat16(network.device), fused_attention_is_slow(design.size))
-        settings = (design.backbone, design.size, rounding, design.paper)
+        settings = (design.backbone, design.size, rounding)
         weights = network.backbone.state_dict().values()
         self._folder = cache_folder() / "features" / fingerprint(settings, weights=weights)
         self._pooling = self._pooling_name()

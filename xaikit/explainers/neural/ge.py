@@ -45,7 +45,7 @@ class ImageEvolution:
             ("image",),
             shares_noise=False,
             model_agnostic=False,
-            check_rows=3,
+            check_rows=2,
             cacheable=self.time is None,
             strict=True,
         )

@@ -26,7 +26,7 @@ class ImageLime:
     kernel_width: float | None = None
     calls: int | None = None
 
-    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=3, cacheable=True, strict=True)
+    traits: ClassVar = Traits(("image",), shares_noise=False, check_rows=2, cacheable=True, strict=True)
 
     def rungs(self, case: Case) -> list[np.ndarray | None]:
         """A region is either shown or hidden behind one colour, so units, bins and background add nothing."""

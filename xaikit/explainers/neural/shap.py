@@ -24,7 +24,7 @@ class ImageShap:
 
     inpaints: ClassVar = False
     traits: ClassVar = Traits(
-        ("image",), shares_noise=False, check_rows=3, cacheable=True, strict=True, shapley=True
+        ("image",), shares_noise=False, check_rows=2, cacheable=True, strict=True, shapley=True
     )
 
     def explain(self, case: Case) -> Explanation:
