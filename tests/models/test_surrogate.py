@@ -126,3 +126,13 @@ def test_inpainting_continues_what_is_shown_and_gives_away_nothing_hidden(device
     shown = np.array([[[True, True], [True, False], [False, False]]])
     assert inpainting.game(case)(np.array([0]), shown)[0] == pytest.approx([1, 0.4, 0], abs=1e-5)
     assert Fill().game(case)(np.array([0]), shown)[0] == pytest.approx([1, 0, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("inpaints", [False, True])
+def test_hidden_images_are_made_on_the_models_device(inpaints):
+    """torch's meta device stands for a GPU: it holds no values, and refuses tensors from the CPU."""
+    game, batches = RegionGame.of(rugged_case(1), 0, inpaints=inpaints), []
+    game.model.source.to("meta").register_forward_pre_hook(lambda _, inputs: batches.append(inputs[0]))
+    with pytest.raises(xaikit.XaikitError, match="copy out of meta"):
+        game(every_coalition(12)[:300])
+    assert [(len(batch), batch.is_meta) for batch in batches] == [(256, True), (44, True)]

@@ -100,10 +100,24 @@ def test_a_file_beside_the_model_says_how_to_prepare_a_photograph(photos, tmp_pa
     with warnings.catch_warnings(action="error", category=UserWarning):
         classes, outputs = own_outputs(saved(colour_net(), tmp_path / "net.pt"), file)
     assert (classes[0], outputs[0]) == ("rose", pytest.approx(expected.max().item(), abs=1e-3))
-    for wrong, message in ({"men": 0}, "did you mean 'mean'"), ({"label_names": ["a"]}, "lists 1"):
+    for wrong, message in (
+        ({"men": 0}, "did you mean 'mean'"),
+        ({"label_names": ["a"]}, "lists 1"),
+        ({"input_size": 32}, "must be"),
+    ):
         (tmp_path / "net.json").write_text(json.dumps(wrong))
         with pytest.raises(xaikit.XaikitError, match=message):
             own_outputs(tmp_path / "net.pt", file)
+
+
+@pytest.mark.parametrize("name", ["net.pt2", "net.pt"])
+def test_a_model_from_a_file_goes_to_the_best_device(tmp_path, monkeypatch, name):
+    from xaikit.models.image import loading
+    from xaikit.models.image.outputs import ImageOutputs
+
+    monkeypatch.setattr(loading, "best_device", lambda: torch.device("meta"))
+    module = ImageOutputs(loading.load_image_model(saved(colour_net(), tmp_path / name)).module)
+    assert module.scores(module.tensor(np.zeros((5, 3, 32, 32)))).is_meta
 
 
 def test_a_timm_model_sees_a_photograph_as_in_timms_own_pipeline(resnet, photos):
@@ -239,6 +253,6 @@ def test_a_regions_slope_is_the_change_as_it_fades():
     assert fading_slopes(case) == pytest.approx(np.array([expected] * 2), abs=1e-5)
 
 
-def test_the_summary_states_the_surrogates_error(checkpoint, photos):
-    result = xaikit.compare(checkpoint, photos, explainers="shap", rows=2)
+def test_the_summary_states_the_surrogates_error(tenet, photos):
+    result = xaikit.compare(tenet.cpu(), photos, explainers="shap", rows=2)
     assert "measured error of the values" in " ".join(result.data["dataset"]["notes"])

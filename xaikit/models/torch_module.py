@@ -52,6 +52,7 @@ class Outputs(nn.Module):
     def predict(self, array: np.ndarray) -> np.ndarray:
         return as_array(self(self.tensor(array)))
 
+    @torch.no_grad()  # or TorchScript's copied weights would depend on the old ones
     def copied(self) -> "Outputs":
         return copy.deepcopy(self)
 

@@ -1,17 +1,19 @@
 """From what the user gave as an image model to a module, with what is known about its input and classes."""
 
+import copy
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from xaikit.core.errors import XaikitError, describe, listed, unknown_name
 from xaikit.models.adapters.files import load_model
-from xaikit.models.image.outputs import example_input
+from xaikit.models.image.outputs import ImageOutputs, example_input
 from xaikit.tenet.checkpoint import FILE_NAME, load_network
 from xaikit.tenet.hardware import best_device
 
@@ -26,6 +28,7 @@ IMAGENET_INPUT = {
     "interpolation": "bilinear",
 }
 """torchvision's way to prepare a photograph, in the terms of timm's `pretrained_cfg`."""
+MOST_PIXELS = 4096
 SETTINGS = (*IMAGENET_INPUT, "label_names")
 
 
@@ -121,7 +124,7 @@ def _headless(name: str) -> XaikitError:
 
 def _from_graph(path: Path) -> LoadedModel:
     """A graph does not say how to prepare a photograph. A JSON file of the same name can."""
-    module, beside = _on_best_device(load_model(path)), path.with_suffix(".json")
+    module, beside = load_model(path), path.with_suffix(".json")
     usual = dict(IMAGENET_INPUT)
     if (example := example_input(module)) is not None:
         if example.ndim != 4:
@@ -130,7 +133,16 @@ def _from_graph(path: Path) -> LoadedModel:
     given = _read_json(beside) if beside.is_file() else {}
     if strange := [key for key in given if key not in SETTINGS]:
         raise XaikitError(f"{beside}: {unknown_name('setting', strange[0], SETTINGS)}")
-    if list(given.get("input_size", usual["input_size"]))[:1] == [1]:
+    size = given.get("input_size", usual["input_size"])
+    if not (
+        isinstance(size, list | tuple)
+        and len(size) == 3
+        and all(type(n) is int and 0 < n <= MOST_PIXELS for n in size)
+    ):
+        raise XaikitError(
+            f"input_size must be [channels, height, width], of at most {MOST_PIXELS:,}, not {size}"
+        )
+    if size[0] == 1:
         usual |= {"mean": (0.0,), "std": (1.0,), "crop_pct": 1.0}
     settings, guess = usual | given, None
     if assumed := [key for key in ("input_size", "crop_pct", "mean", "std") if key not in given]:
@@ -139,18 +151,26 @@ def _from_graph(path: Path) -> LoadedModel:
             f"{path.name} does not say how to prepare a photograph, so this is assumed: {values}."
             f" To change it, put those keys in {beside.name}."
         )
-    return LoadedModel(module, path.name, settings, guess)
+    return LoadedModel(_on_best_device(module, settings["input_size"]), path.name, settings, guess)
 
 
-def _on_best_device(module: nn.Module) -> nn.Module:
-    """An exported graph also names its device in its operations."""
-    device = best_device()
-    if isinstance(module, torch.fx.GraphModule) and device.type != "cpu":
-        for node in module.graph.nodes:
-            if node.kwargs.get("device") is not None:
-                node.update_kwarg("device", device)
-        module.recompile()
-    return module.to(device)
+@torch.no_grad()
+def _on_best_device(module: nn.Module, shape: Sequence[int]) -> nn.Module:
+    """A graph may have the CPU written into it. It then stays there."""
+    if (device := best_device()).type == "cpu":
+        return module
+    try:
+        moved = copy.deepcopy(module).to(device)
+        if isinstance(moved, torch.fx.GraphModule):
+            for node in moved.graph.nodes:
+                if node.kwargs.get("device") is not None:
+                    node.update_kwarg("device", device)
+            moved.recompile()
+            moved.range_constraints = module.range_constraints
+        (outputs := ImageOutputs(moved)).scores(outputs.tensor(np.zeros((1, *shape))))
+    except Exception:
+        return module
+    return moved
 
 
 def _read_json(path: Path) -> dict[str, Any]:
