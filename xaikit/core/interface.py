@@ -64,6 +64,12 @@ class Case:
     """The kind of input, by its name in `xaikit list`."""
     imputer: Imputer | None = None
     """How this kind of input removes features, if not by background rows. `xaikit.game_of` applies it."""
+    row_features: Sequence[Sequence[str]] | None = None
+    """Each row's own features, where they differ from row to row as a text's words do.
+
+    A row's values fill the first columns, and `features` names the columns. Explainers and checks never
+    meet such a case: they get its rows in parts that have the same number of features.
+    """
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,6 +108,8 @@ class Explanation:
     """Why these values cannot be the model's, whatever they score. An answer in doubt is never trusted."""
     features: tuple[str, ...] = ()
     """The features' names. xaikit fills this in."""
+    row_features: Sequence[Sequence[str]] | None = None
+    """Each row's own features, such as its words. The columns past them are 0. xaikit fills this in."""
     white_box_kind: WhiteBoxKind = "fit"
     """The data's "law", a "fit" to data in which no law was found, or a "copy" of the black box."""
     data_model: WhiteBox | None = None
@@ -124,6 +132,7 @@ class Explanation:
             scale=model.scale,
             notes=model.notes,
             features=case.features,
+            row_features=case.row_features,
         )
 
     @property
@@ -158,12 +167,15 @@ class Explanation:
         -------
         >>> explanation.to_frame().pivot(index="row", columns="feature", values="value")
         """
+        import numpy as np
         import pandas as pd
 
         count, width = self.values.shape
         index = pd.RangeIndex(count) if self.rows is None else self.rows.index.to_flat_index()
-        names = list(self.features or range(width)) * count
-        return pd.DataFrame({"row": index.repeat(width), "feature": names, "value": self.values.ravel()})
+        own = self.row_features or [self.features or range(width)] * count
+        widths = np.array([len(names) for names in own], dtype=int)
+        names, values = [name for row in own for name in row], self.values[np.arange(width) < widths[:, None]]
+        return pd.DataFrame({"row": index.repeat(widths), "feature": names, "value": values})
 
     def plot(self, row: Any = None, *, top: int = 12, axes: Axes | None = None) -> Figure:
         """Draw the weightiest features of all rows or of one, or an image's map.
@@ -194,6 +206,10 @@ class Explanation:
 
         count, width = np.shape(self.values)
         sizes, names = np.abs(self.values).mean(axis=0), self.features or range(width)
+        if self.row_features is not None:
+            table = self.to_frame()
+            by_name = table["value"].abs().groupby(table["feature"], sort=False).mean()
+            sizes, names, width = by_name.to_numpy(), tuple(by_name.index), len(by_name)
         largest = ", ".join(f"{names[j]} {sizes[j]:.3g}" for j in np.argsort(-sizes, kind="stable")[:5])
         return (
             f"Explanation of {count:,} row{'s' * (count != 1)} by {width:,} feature{'s' * (width != 1)}: "
@@ -205,6 +221,13 @@ class Explanation:
         import shap
 
         rows = self.rows
+        if self.row_features is not None:
+            own = zip(self.comparable, self.row_features, strict=True)
+            return shap.Explanation(
+                tuple(values[: len(names)] for values, names in own),
+                base_values=self.base,
+                data=tuple([f"{name} " for name in names] for names in self.row_features),
+            )
         if rows is not None and all(dtype.kind in "iuf" for dtype in rows.dtypes):
             rows = rows.astype(float)
         return shap.Explanation(
@@ -252,6 +275,8 @@ class Traits:
     """Its `XaikitError` means bad input, and stops the run. Otherwise the failure is only reported."""
     shapley: bool = False
     """Its values are the Shapley values of the case's usual game, so the ladder can end at them."""
+    ignores_model: bool = False
+    """It is a baseline such as `random`, so `xaikit check-plugin` expects no right answers of it."""
 
 
 def traits_of(explainer: Explainer) -> Traits:

@@ -79,6 +79,8 @@ class ModelAndData:
     rows: records.Rows
     masks: Sequence[np.ndarray] = ()
     """For each explained image, where its explained class really lies."""
+    most_scored_features: int | None = None
+    """Where features differ from row to row, a row with more than these is explained but not scored."""
 
     @classmethod
     def of(cls, case: Case, name: str, *, values: Any = None, notes: Sequence[str] = (), **more: Any) -> Self:

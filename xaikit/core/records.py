@@ -88,6 +88,10 @@ class Rows(Record, frozen=True, kw_only=True):
     output: np.ndarray
     regions: str | None = None
     """On images, each pixel's feature, packed by `storage.packed`."""
+    features: list[list[str]] | None = None
+    """Each row's own features, where they differ from row to row. They take the first columns."""
+    pieces: list[list[tuple[str, int | None]]] | None = None
+    """For each text, its pieces in reading order, each with its feature's column if it has one."""
 
     @classmethod
     def of(
@@ -109,6 +113,7 @@ class Rows(Record, frozen=True, kw_only=True):
             explained_class=[classes[output] for output in case.outputs] if classes else None,
             output=case.model(case.rows)[np.arange(len(case.rows)), case.outputs],
             regions=packed(case.regions),
+            features=None if case.row_features is None else list(map(list, case.row_features)),
         )
 
 
@@ -243,7 +248,7 @@ class Comparison(Record, frozen=True, kw_only=True):
         steps = self.ladder_detail.steps if self.ladder_detail else {}
         tables: list[Any] = [step.values for step in steps.values()]
         by_row: list[Any] = [self.rows.values, self.rows.actual, self.rows.explained_class, self.rows.output]
-        by_row += [self.rows.labels]
+        by_row += [self.rows.labels, self.rows.features, self.rows.pieces]
         by_row += [self.verdict.conflict, *(score.rows for score in self.checks)]
         for one in self.explanations.values():
             tables += [one.values, one.converted]
@@ -254,6 +259,8 @@ class Comparison(Record, frozen=True, kw_only=True):
             any(table is not None and table.shape != (rows, features) for table in tables)
             or any(column is not None and len(column) != rows for column in by_row)
             or any(len(values) != features for values in self.rows.values)
+            or any(len(own) > features for own in self.rows.features or ())
+            or any(not 0 <= (column or 0) < features for text in self.rows.pieces or () for _, column in text)
             or any(not 0 <= position < rows for position in self.verdict.conflict_rows)
         ):
             raise ValueError(f"not all of its parts have {rows} rows and {features} features")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
@@ -99,7 +99,22 @@ def run_explainer(explainer: Explainer, case: Case) -> Explanation:
 
 def first_rows(case: Case, count: int) -> Case:
     regions = None if case.regions is None else case.regions[:count]
-    return replace(case, rows=case.rows[:count], outputs=case.outputs[:count], regions=regions)
+    own = None if case.row_features is None else case.row_features[:count]
+    return replace(
+        case, rows=case.rows[:count], outputs=case.outputs[:count], regions=regions, row_features=own
+    )
+
+
+def parts_of(case: Case) -> Iterator[tuple[np.ndarray, Case]]:
+    """Where features differ from row to row: the rows that have equally many, as positions and as a case.
+
+    Rows without any feature are in no part.
+    """
+    widths = np.array([len(own) for own in case.row_features or ()], dtype=int)
+    for width in np.unique(widths[widths > 0]):
+        positions = np.flatnonzero(widths == width)
+        part = replace(case, rows=case.rows[positions], outputs=case.outputs[positions], row_features=None)
+        yield positions, replace(part, features=case.features[:width], discrete=case.discrete[:width])
 
 
 def labelled(case: Case, label: str) -> Case:
@@ -112,12 +127,43 @@ def _timed_run(explainer: Explainer, case: Case) -> tuple[Explanation, float]:
     started = time.perf_counter()
     if (inputs := traits_of(explainer).inputs) is not None and case.modality not in inputs:
         raise XaikitError(f"{type(explainer).__name__} does not explain {case.modality}s")
+    if case.row_features is not None:
+        return _explained_in_parts(explainer, case).about(case), time.perf_counter() - started
     copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background", "discrete")}
     explanation = _checked(explainer.explain(replace(case, **copies)), case)
     # An explainer of images may have found the class by itself, in the pass that it needed anyway.
     return explanation.about(case) if (
         case.outputs >= 0
     ).all() else explanation, time.perf_counter() - started
+
+
+def _explained_in_parts(explainer: Explainer, case: Case) -> Explanation:
+    count = len(case.rows)
+    values, converted = np.zeros((2, count, len(case.features)))
+    base = case.model(case.rows)[np.arange(count), case.outputs]
+    words: list[Any] = [()] * count
+    answers, done = [], 0
+    for positions, part in parts_of(case):
+
+        def progress(stage: str, share: float, before: int = done, size: int = len(positions)) -> None:
+            case.progress(stage, (before + share * size) / count)
+
+        answers.append(answer := _timed_run(explainer, replace(part, progress=progress))[0])
+        cells, done = np.s_[positions, : len(part.features)], done + len(positions)
+        values[cells], converted[cells] = answer.values, answer.comparable
+        base[positions] = np.nan if answer.base is None else answer.base
+        for position, own in zip(positions, answer.words or (), strict=False):
+            words[position] = own
+    first = answers[0] if answers else Explanation(values)
+    return Explanation(
+        values,
+        first.unit,
+        None if first.converted is None else converted,
+        None if np.isnan(base).any() else base,
+        "; ".join(dict.fromkeys(answer.method for answer in answers)),
+        all(answer.deterministic for answer in answers),
+        None if first.words is None else words,
+    )
 
 
 def _checked(explanation: Explanation, case: Case) -> Explanation:

@@ -33,6 +33,8 @@ class _Ranked:
     shares_noise: bool
     deterministic: bool
     sign_means: str | None
+    widths: np.ndarray | None
+    """Each row's number of features, where that differs from row to row."""
 
     @cached_property
     def has_ties(self) -> bool:
@@ -97,14 +99,21 @@ def _ranked(run: Run, *, converted: bool) -> _Ranked:
         bool(run.reruns),
         run.explanation.deterministic,
         "support" if converted else _SIGN_MEANS.get(run.explanation.unit),
+        None if run.case.row_features is None else np.array(list(map(len, run.case.row_features))),
     )
 
 
 def _pairs(
     ranked: Mapping[str, _Ranked], name: str, metric: AgreementMetric, k: int, features: int
 ) -> list[records.Agreement]:
+    widths = next((one.widths for one in ranked.values()), None)
+    if widths is not None and widths.max() < 2:
+        return []
+
     def score(a: Ranking, b: Ranking) -> np.ndarray:
         rows = min(len(a.values), len(b.values))
+        if widths is not None:
+            return metric.on_own_features(a.values[:rows], b.values[:rows], k, widths[:rows])
         found = np.asarray(metric.score(a.first(rows), b.first(rows), k), dtype=float)
         if found.shape != (rows,) or not np.isfinite(found).all():
             raise ValueError("it must give one finite score for each row")
@@ -112,7 +121,7 @@ def _pairs(
 
     def ceiling(one: _Ranked) -> float | None:
         again = [one.head] if one.deterministic else one.repeats
-        return float(np.mean([score(one.head, repeat) for repeat in again])) if again else None
+        return float(np.nanmean([score(one.head, repeat) for repeat in again])) if again else None
 
     ceilings = {label: ceiling(one) for label, one in ranked.items()}
     untied_chance, pairs = metric.chance_level(k, features), []
@@ -125,10 +134,27 @@ def _pairs(
         estimate = Scores(score(a.shown, b.shown), np.array(reruns) if reruns else None).estimate(
             metric.bounds
         )
-        if metric.bounds is not None and untied_chance == metric.bounds[1]:
+        if widths is None and metric.bounds is not None and untied_chance == metric.bounds[1]:
             estimate = Estimate(estimate.mean, estimate.mean, estimate.mean)
         known = [level for level in (ceilings[label_a], ceilings[label_b]) if level is not None]
-        chance = score(a.shuffled[0], b.shuffled[1]).mean() if a.has_ties or b.has_ties else untied_chance
+        if widths is not None:
+            chance = _chance_on_own_features(metric, a.shown.values, b.shown.values, k, widths)
+        else:
+            chance = score(a.shuffled[0], b.shuffled[1]).mean() if a.has_ties or b.has_ties else untied_chance
         figures = {**vars(estimate), "chance": round(float(chance), 12), "ceiling": min(known, default=None)}
         pairs.append(records.Agreement(a=label_a, b=label_b, metric=name, k=k, **figures))
     return pairs
+
+
+def _chance_on_own_features(
+    metric: AgreementMetric, a: np.ndarray, b: np.ndarray, k: int, widths: np.ndarray
+) -> float:
+    """The score when each row of `b` is dealt out anew among that row's own features, under both signs."""
+    rng, total = np.random.default_rng(0), 0.0
+    for width in np.unique(widths[widths > 1]):
+        own = widths == width
+        deals = -(-SHUFFLES * SHUFFLES // width)
+        rows = np.resize(np.flatnonzero(own), deals)
+        dealt = rng.permuted(b[rows, :width], axis=1)
+        total += own.sum() * np.mean([metric(a[rows, :width], sign * dealt, k) for sign in (1, -1)])
+    return total / (widths > 1).sum()

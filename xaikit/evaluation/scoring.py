@@ -1,14 +1,16 @@
 """Applies every check to every explainer's run, and keeps one's failure from the others."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from xaikit.core import records
 from xaikit.core.check import Check
 from xaikit.core.errors import describe
+from xaikit.core.interface import Case, Explanation
 from xaikit.core.modality import ModelAndData
-from xaikit.core.runs import Run
+from xaikit.core.runs import Run, first_rows, parts_of
 from xaikit.metrics.intervals import Scores
 
 Scoreboard = dict[str, dict[str, Scores]]
@@ -59,6 +61,8 @@ def check_records(board: Scoreboard, checks: Mapping[str, Check], rows: int) -> 
 
 
 def _checked_scores(run: Run, check: Check) -> np.ndarray | None:
+    if run.case.row_features is not None:
+        return _scored_in_parts(run, check)
     if (given := check.score(run)) is None:
         return None
     scores = np.asarray(given, dtype=float)
@@ -68,3 +72,46 @@ def _checked_scores(run: Run, check: Check) -> np.ndarray | None:
     if (scores < low - 1e-9).any() or (scores > high + 1e-9).any():
         raise ValueError(f"its scores leave its bounds, {low:g} to {high:g}")
     return scores
+
+
+def _scored_in_parts(run: Run, check: Check) -> np.ndarray:
+    """Each row is scored on its own features, so its score does not depend on the longest row."""
+    scores = np.full(len(run.case.rows), np.nan)
+    for positions, part in run.shared(_parts, run):
+        if (own := _checked_scores(part, check)) is not None:
+            scores[positions[: len(own)]] = own
+    return scores
+
+
+def _parts(case: Case, run: Run) -> list[tuple[np.ndarray, Run]]:
+    """`case` has all the explained rows, and `run` may have only the first."""
+    subject, parts = run.subject, []
+    most = (subject and subject.most_scored_features) or len(case.features)
+    for positions, part in parts_of(case):
+        width, own = len(part.features), positions[positions < len(run.case.rows)]
+        if width > most or not len(own):
+            continue
+        repeats = (_cut(repeat, own, width) for repeat in run.repeats)
+        cut = replace(
+            run,
+            case=first_rows(part, len(own)),
+            explanation=_cut(run.explanation, own, width),
+            repeats=tuple(repeat for repeat in repeats if len(repeat.values)),
+            subject=subject and replace(subject, case=part),
+            memory=run.memory.setdefault(("part", width), {}),
+        )
+        parts.append((own, cut))
+    return parts
+
+
+def _cut(explanation: Explanation, positions: np.ndarray, width: int) -> Explanation:
+    rows = positions[positions < len(explanation.values)]
+    converted, base, words = explanation.converted, explanation.base, explanation.words
+    return replace(
+        explanation,
+        values=explanation.values[rows, :width],
+        converted=None if converted is None else converted[rows, :width],
+        base=None if base is None else base[rows],
+        words=None if words is None else [words[row] for row in rows],
+        row_features=None,
+    )

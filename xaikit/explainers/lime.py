@@ -78,7 +78,7 @@ class Lime:
         own_answers = case.model(case.rows)
         row_bins = np.column_stack([bins.locate(case.rows[:, j]) for j, bins in enumerate(columns)])
         weight_by_misses = self.closeness(features) ** np.arange(features + 1)
-        fit = weighted_ridge if self.num_features is None else _selecting_fit(self.num_features, case.seed)
+        fit = weighted_ridge if self.num_features is None else selecting_fit(self.num_features, case.seed)
         values, fitted = np.empty(case.rows.shape), np.empty(len(case.rows))
 
         def fit_rows(piece: slice) -> int:
@@ -114,7 +114,7 @@ def _neighbourhood(columns: list[Bins], samples: int, seed: int) -> tuple[np.nda
     return drawn, points.T
 
 
-def _selecting_fit(count: int, seed: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+def selecting_fit(count: int, seed: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
     from lime.lime_base import LimeBase
 
     selector = LimeBase(kernel_fn=None, random_state=seed)

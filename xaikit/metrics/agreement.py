@@ -54,6 +54,14 @@ class AgreementMetric:
         a, b = np.atleast_2d(a), np.atleast_2d(b)
         return self.score(Ranking(a), Ranking(b), min(k or a.shape[1], a.shape[1]))
 
+    def on_own_features(self, a: np.ndarray, b: np.ndarray, k: int, widths: np.ndarray) -> np.ndarray:
+        """For rows that have only their first `widths` features. NaN where there are too few to order."""
+        scores = np.full(len(a), np.nan)
+        for width in np.unique(widths[widths > 1]):
+            own = widths == width
+            scores[own] = self(a[own, :width], b[own, :width], k)
+        return scores
+
     def chance_level(self, k: int, features: int) -> float:
         if self.chance is not None:
             return self.chance(k, features)

@@ -15,6 +15,12 @@ def xaikit_explainers() -> list[Entry]:
             "xaikit.explainers.shap_conditional:ConditionalShap",
         ),
         Entry("local-slope", "a linear fit on nearby rows", "xaikit.explainers.local_slope:LocalSlope"),
+        Entry(
+            "occlusion",
+            "the output's fall without each feature",
+            "xaikit.explainers.simple.occlusion:Occlusion",
+        ),
+        Entry("random", "noise, which any method must beat", "xaikit.explainers.simple.random:Random"),
         Entry("ge", "a white box found by grammatical evolution (MD-XAI)", "xaikit.explainers.ge:Evolution"),
         Entry("saliency", "Captum: the output's gradient", "xaikit.explainers.neural.saliency:Saliency"),
         Entry(

@@ -41,7 +41,12 @@ class Registry:
                 failures[plugin] = describe(error)
                 continue
             for kind, entry in found:
-                offers[kind].append((plugin, entry))
+                # A plugin's entry replaces a built-in one, so a release that adds a name breaks no plugin.
+                taken = [(source, one.name.casefold()) for source, one in offers[kind]]
+                if (built_in := ("xaikit", entry.name.casefold())) in taken:
+                    offers[kind][taken.index(built_in)] = plugin, entry
+                else:
+                    offers[kind].append((plugin, entry))
         return cls(offers, failures)
 
     def names(self, kind: Kind) -> list[str]:

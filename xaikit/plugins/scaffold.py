@@ -77,7 +77,9 @@ def write_plugin(name: str, folder: Path, kind: Kind = "explainer") -> tuple[str
             f"{name!r} cannot name a plugin; use letters, digits and hyphens, as in my-explainer"
         )
     name = name.lower().replace("_", "-").removeprefix("xaikit-")
-    if name in Registry.installed().names(kind):
+    sources = [source for source, entry in Registry.installed().offers[kind] if entry.name == name]
+    # A plugin may be named after its template's own method, and then takes the built-in one's place.
+    if sources and not (sources == ["xaikit"] and name == EXAMPLES[kind][0].lower()):
         raise XaikitError(f"there is already {'an' if kind[0] in 'ei' else 'a'} {kind} named {name!r}")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise XaikitError(f"{folder} already exists; choose another name, or a folder with --out")

@@ -215,6 +215,7 @@ class Result:
             explained_class=None if labels is None else np.asarray(labels),
             scale=self.record.black_box.scale,
             features=tuple(self.record.dataset.features),
+            row_features=self.record.rows.features,
             doubt=stored.doubt,
             notes=tuple(self.record.dataset.notes),
         )

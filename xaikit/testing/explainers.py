@@ -91,13 +91,13 @@ def explains_the_class_that_it_is_asked_for(explainer: Explainer) -> None:
         raise XaikitError("two opposite classes get the same signs; see Case.outputs")
 
 
+OF_RIGHT_ANSWERS = (knows_the_answer_for_a_linear_model, explains_the_class_that_it_is_asked_for)
 CHECKS = (
     gives_a_finite_value_for_each_row_and_feature,
     takes_categories_flags_gaps_and_constants,
     gives_one_answer_for_one_seed,
     leaves_its_inputs_untouched,
-    knows_the_answer_for_a_linear_model,
-    explains_the_class_that_it_is_asked_for,
+    *OF_RIGHT_ANSWERS,
 )
 
 

@@ -55,11 +55,12 @@ def finds_the_square_of_the_class_that_it_is_asked_for(explainer: Explainer) -> 
                 raise XaikitError("its highest value is not on the square; see Case.regions and Case.outputs")
 
 
+OF_RIGHT_ANSWERS = (finds_the_square_of_the_class_that_it_is_asked_for,)
 CHECKS = (
     gives_a_finite_value_for_each_image_and_region,
     gives_one_answer_for_one_seed_on_images,
     leaves_the_images_untouched,
-    finds_the_square_of_the_class_that_it_is_asked_for,
+    *OF_RIGHT_ANSWERS,
 )
 
 

@@ -124,7 +124,8 @@ def _on_its_input(subject: str, inputs: str, explainer: Explainer, checks: Modul
             if isinstance(error, XaikitError) and error.__cause__ is None:
                 yield Outcome(subject, f"{inputs} ({error})", skipped=True)
                 return
-    yield from _checked(subject, explainer, checks.CHECKS)
+    needless = checks.OF_RIGHT_ANSWERS if traits_of(explainer).ignores_model else ()
+    yield from _checked(subject, explainer, [check for check in checks.CHECKS if check not in needless])
 
 
 def _checked(subject: str, target: Any, checks: Iterable[Callable[[Any], None]]) -> Iterator[Outcome]:

@@ -16,6 +16,7 @@ from xaikit.core.runs import run_explainer
 from xaikit.data.sources import Source, from_memory, open_dataset
 from xaikit.data.tables.schema import as_frame
 from xaikit.data.tables.table import MIN_ROWS, Table
+from xaikit.data.texts import are_sentences, are_texts, needs_plugin
 from xaikit.explainers.summed import for_groups
 from xaikit.modalities.table.case import table_case
 from xaikit.modalities.table.comparison import TableComparison, cells
@@ -36,6 +37,8 @@ class Tables(Modality):
         return ("lime", "shap", "ge")
 
     def prepare(self, model: Any, data: Any, y: Any, config: RunConfig) -> ModelAndData:
+        if are_sentences(data) or (isinstance(data, list | tuple) and are_texts(data)):
+            raise needs_plugin()
         config = replace(config, rows=_opened(config.rows), background=_opened(config.background))
         has_only_background = (
             not is_count(config.background) and config.rows is None and config.row_ids is None
@@ -54,6 +57,9 @@ class Tables(Modality):
         return replace(comparison, data_rows=source.frame.index)
 
     def explain(self, model: Any, rows: Any, explainer: Explainer, config: RunConfig) -> Explanation:
+        # Beside a table as the background, strings are one row of categories.
+        if are_texts(rows) and (config.background is None or are_texts(config.background)):
+            raise needs_plugin()
         options = {name: getattr(config, name) for name in ("seed", "jobs", "progress")}
         case, frame = table_case(model, rows, config.background, _request(config), **options)
         case = grouped(case, config.groups)

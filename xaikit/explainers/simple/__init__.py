@@ -1,0 +1,1 @@
+"""The baselines of a comparison. They explain any kind of input."""
