@@ -48,6 +48,7 @@ _HOMES = {
     "hookimpl": "xaikit.plugins.hookspecs",
     "load": "xaikit.results.result",
     "load_network": "xaikit.tenet.checkpoint",
+    "prepare": "xaikit.pipeline.prepare",
     "reproduce": "xaikit.papers",
     "run_explainer": "xaikit.core.runs",
     "study": "xaikit.pipeline.study.grid",

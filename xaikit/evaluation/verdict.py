@@ -30,7 +30,9 @@ def verdict_of(
 ) -> records.Verdict:
     """The scale is absolute, so neither the others nor a white box play a part."""
     scores = {
-        name: own[question].estimate(heavy_tails=True) for name, own in board.items() if question in own and name in runs
+        name: own[question].estimate(heavy_tails=True)
+        for name, own in board.items()
+        if question in own and name in runs
     }
     ranked = sorted(scores, key=lambda name: -scores[name].mean)
     good = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -67,15 +68,23 @@ class Lime:
         return case.remember(rungs, case, self.closeness(len(case.features))) if is_plain else None
 
     def explain(self, case: Case) -> Explanation:
+        return self.prepare(case)(case)
+
+    def prepare(self, case: Case) -> Callable[[Case], Explanation]:
+        """`explain`, for cases that differ from this one only in their rows."""
         if not self.discretize:
             from xaikit.explainers.lime_slopes import slopes
 
-            return slopes(case, self.samples, self.kernel_width, self.num_features)
-        features = len(case.features)
+            return lambda case: slopes(case, self.samples, self.kernel_width, self.num_features)
         columns = bin_columns(case.background, case.discrete)
         sample_bins, points = _neighbourhood(columns, self.samples, case.seed)
         answers = case.model(np.vstack([points[:1], points])).T.copy()
-        own_answers = case.model(case.rows)
+        return partial(self._local_fits, columns, sample_bins, answers)
+
+    def _local_fits(
+        self, columns: list[Bins], sample_bins: np.ndarray, answers: np.ndarray, case: Case
+    ) -> Explanation:
+        features, own_answers = len(case.features), case.model(case.rows)
         row_bins = np.column_stack([bins.locate(case.rows[:, j]) for j, bins in enumerate(columns)])
         weight_by_misses = self.closeness(features) ** np.arange(features + 1)
         fit = weighted_ridge if self.num_features is None else selecting_fit(self.num_features, case.seed)
@@ -93,7 +102,8 @@ class Lime:
                 fitted[row] = values[row].sum() + (targets - values[row] @ same) @ weights / weights.sum()
             return piece.stop
 
-        jobs = case.jobs if features >= THREADED_FEATURES and self.num_features is None else 1
+        is_large = features >= THREADED_FEATURES and len(values) > 10
+        jobs = case.jobs if is_large and self.num_features is None else 1
         with one_blas_thread():
             for done in in_threads(fit_rows, slices(len(values), 10), jobs):
                 case.progress("local fits", done / len(values))

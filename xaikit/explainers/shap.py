@@ -1,10 +1,11 @@
 """SHAP (Lundberg and Lee, 2017): interventional Shapley values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
-from xaikit.explainers.shapley.trees import pair_interactions
+from xaikit.explainers.shapley.trees import TreeShap, pair_interactions
 from xaikit.explainers.shapley.values import base_values, shapley_values
 from xaikit.imputers.marginal import game_of
 from xaikit.plugins.registry import Registry
@@ -44,6 +45,21 @@ class Shap:
         from xaikit.explainers.neural.shap import ImageShap
 
         return ImageShap(self.calls) if self.imputer is None and not self.interactions else self
+
+    def prepare(self, case: Case) -> Callable[[Case], Explanation]:
+        """`explain`, for cases that differ from this one only in their rows."""
+        is_plain = self.imputer is None and not self.interactions
+        if not is_plain or (trees := TreeShap.of(case.model, case.background)) is None:
+            return self.explain
+        bases = case.model(case.background).mean(axis=0)
+
+        def explain(case: Case) -> Explanation:
+            values = trees.values_again(case.rows, case.outputs, case.jobs)
+            return Explanation(
+                values, base=bases[case.outputs], method="exact, from the trees", deterministic=True
+            )
+
+        return explain
 
     def explain(self, case: Case) -> Explanation:
         if self.imputer is None:

@@ -5,7 +5,7 @@ Their shares of the leaf's value depend only on the two counts, so weights are i
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from scipy.special import binom
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case
-from xaikit.core.progress import Progress, counted
+from xaikit.core.progress import Progress, counted, silent
 from xaikit.core.threads import in_threads, slices
 from xaikit.explainers.shapley import descent_kernels, pattern_kernels, tree_kernels
 from xaikit.explainers.shapley.descent_kernels import PARTNERS
@@ -30,6 +30,8 @@ PATTERN_ROWS = 1 << 14
 PIECE_CELLS = 1 << 21
 GROUPED_FROM_ROWS = 500
 LEAST_SAVING = 1e7  # nanoseconds
+FEW_ROWS = 8
+MOST_KEPT_BITS = 1 << 31
 MOST_INTERACTIONS = 200_000_000
 _STAGE = "Shapley values"
 
@@ -46,6 +48,7 @@ class TreeShap:
     forest: Forest
     background: np.ndarray
     encoded: Encoded | None = None
+    _trees: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: BlackBox, background: np.ndarray) -> "TreeShap | None":
@@ -86,11 +89,14 @@ class TreeShap:
         pairs /= len(self.background)
         return pairs
 
-    def few_values(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    def values_again(self, rows: np.ndarray, outputs: np.ndarray, jobs: int | None) -> np.ndarray:
         """`values` for a service: what depends only on the background is kept from call to call."""
+        if len(rows) > FEW_ROWS or self._bounds[-1] * len(self.background) > MOST_KEPT_BITS:
+            return self.values(rows, outputs, jobs, silent)
         inputs, values = self._inputs(rows), np.zeros(rows.shape)
+        roots = self.forest.trees.root[self._trees_for(outputs[0]) if len(rows) == 1 else slice(None)]
         for sides, everyone in self._all_sides:
-            self._descend(self.forest.trees.root, 0, sides, everyone, inputs, outputs, values)
+            self._descend(roots, 0, sides, everyone, inputs, outputs, values)
         return values / len(self.background)
 
     def _suits_patterns(self, trees: np.ndarray, rows: float) -> np.ndarray:
@@ -170,8 +176,12 @@ class TreeShap:
 
     def _trees_for(self, output: int) -> np.ndarray:
         """Boosting grows trees for each class, and those of the other classes add nothing."""
-        nodes = self.forest.trees
-        return np.flatnonzero(np.logical_or.reduceat(nodes.value[:, output] != 0, nodes.root))
+        if output not in self._trees:
+            nodes = self.forest.trees
+            self._trees[output] = np.flatnonzero(
+                np.logical_or.reduceat(nodes.value[:, output] != 0, nodes.root)
+            )
+        return self._trees[output]
 
     def _blocks(self, trees: np.ndarray) -> list[np.ndarray]:
         starts = np.flatnonzero(np.diff(self._bounds[trees] // NODE_BLOCK)) + 1

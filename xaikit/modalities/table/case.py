@@ -1,6 +1,7 @@
 """The case for a user's model, their rows and their background rows."""
 
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,12 @@ def table_case(
     seed: int,
     jobs: int | None,
     progress: Progress,
+    also: Sequence[Any] = (),
 ) -> tuple[Case, pd.DataFrame]:
-    """The case, and its rows as a DataFrame. What was assumed about the model is raised as warnings."""
+    """The case, and its rows as a DataFrame. What was assumed about the model is raised as warnings.
+
+    `also` holds further tables, in the background's columns, whose values the case must be able to hold.
+    """
     if background is None:
         raise XaikitError("a table needs background rows, such as background=X_train[:100]")
     known, asked = Rows.of(background), Rows.of(rows)
@@ -40,11 +45,12 @@ def table_case(
         raise XaikitError(f"the rows have {widths[0]} columns, and the background {widths[1]}")
     asked = asked.in_columns(list(known.shown.columns), named=known.named)
     predictor = predictor_of(load_model(Path(model)) if names_a_file(model) else model)
-    black_box, adapter = wrap(predictor, [known, asked], request)
+    tables = [known, asked, *map(Rows.of, also)]
+    black_box, adapter = wrap(predictor, tables, request)
     schema = adapter.feed.schema
-    for own_rows in (known, asked):
+    for own_rows in tables:
         black_box = verify(black_box, schema, own_rows)
-    encoded, known_encoded = schema.encode(asked.shown), schema.encode(known.shown)
+    encoded, known_encoded = (schema.encode(adapter.feed.shown(one)) for one in (asked, known))
     for note in black_box.notes:
         warnings.warn(note, stacklevel=3)
     task: Task = "classification" if black_box.classes else "regression"
@@ -58,7 +64,7 @@ def table_case(
         seed,
         Table(
             "background",
-            known.shown,
+            adapter.feed.shown(known),
             black_box.predict(known_encoded),
             "prediction",
             task,
