@@ -164,6 +164,12 @@ def test_a_graph_gives_the_maps_of_the_module_that_it_came_from(images, form, de
         assert maps(graph, images, explainer) == near(maps(model, images, explainer))
 
 
+def test_shuffling_a_traced_models_weights_leaves_the_users_own_alone(images):
+    model = traced(convnet(), images)
+    assert xaikit.compare(model, images, explainers="saliency", regions=2).failures == {}
+    assert torch.equal(model(images), convnet()(images))
+
+
 def test_gradcam_finds_the_same_tokens_in_a_traced_transformer(images):
     model = timm.models.VisionTransformer(16, 4, embed_dim=12, depth=2, num_heads=2, num_classes=3).eval()
     assert maps(traced(model, images), images, "gradcam") == near(maps(model, images, "gradcam"))

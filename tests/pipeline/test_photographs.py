@@ -111,13 +111,14 @@ def test_a_file_beside_the_model_says_how_to_prepare_a_photograph(photos, tmp_pa
 
 
 @pytest.mark.parametrize("name", ["net.pt2", "net.pt"])
-def test_a_model_from_a_file_goes_to_the_best_device(tmp_path, monkeypatch, name):
+def test_a_model_from_a_file_goes_to_the_best_device_if_it_can(tmp_path, monkeypatch, name):
+    """The meta device stands for a GPU. TorchScript cannot go there."""
     from xaikit.models.image import loading
     from xaikit.models.image.outputs import ImageOutputs
 
     monkeypatch.setattr(loading, "best_device", lambda: torch.device("meta"))
     module = ImageOutputs(loading.load_image_model(saved(colour_net(), tmp_path / name)).module)
-    assert module.scores(module.tensor(np.zeros((5, 3, 32, 32)))).is_meta
+    assert module.scores(module.tensor(np.zeros((5, 3, 32, 32)))).is_meta == (name == "net.pt2")
 
 
 def test_a_timm_model_sees_a_photograph_as_in_timms_own_pipeline(resnet, photos):
