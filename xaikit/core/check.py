@@ -17,8 +17,8 @@ class Check(Protocol):
     `title` and `score`. A method `baselines(subject)` may give, by name, the scores of answers that ignore
     the model, which are then shown beside the explainers'.
 
-    Example
-    -------
+    Examples
+    --------
     >>> class TopShare(xaikit.Check):
     ...     title = "Share of the top feature"
     ...     def score(self, run):

@@ -32,8 +32,8 @@ class Game(Protocol):
 class Imputer(Protocol):
     """A way to remove features. Offer one through the hook `xaikit_imputers`.
 
-    Example
-    -------
+    Examples
+    --------
     >>> class Zeros(xaikit.Imputer):
     ...     title = "zeros"
     ...     def game(self, case):

@@ -163,8 +163,8 @@ class Explanation:
         DataFrame
             A line for each row and feature, with the columns `row` (your own index), `feature` and `value`.
 
-        Example
-        -------
+        Examples
+        --------
         >>> explanation.to_frame().pivot(index="row", columns="feature", values="value")
         """
         import numpy as np
@@ -193,8 +193,8 @@ class Explanation:
         -------
         matplotlib.figure.Figure
 
-        Example
-        -------
+        Examples
+        --------
         >>> explanation.plot().savefig("drivers.png")
         """
         from xaikit.core.plotting import plot

@@ -93,7 +93,24 @@ def other_seeds(seed: int, count: int) -> list[int]:
 
 
 def run_explainer(explainer: Explainer, case: Case) -> Explanation:
-    """One checked explanation. The explainer gets copies, so it cannot change what the next one sees."""
+    """Run an explainer from inside a plugin, and check the shape of its answer.
+
+    Parameters
+    ----------
+    explainer
+        It gets copies of the case's arrays, so it cannot change what the next one sees.
+    case
+        The model, the rows and the background.
+
+    Returns
+    -------
+    Explanation
+        A finite value for each row and feature.
+
+    Examples
+    --------
+    >>> xaikit.run_explainer(xaikit.Shap(), case).values
+    """
     return case.remember(_timed_run, explainer, case)[0]
 
 
@@ -132,9 +149,9 @@ def _timed_run(explainer: Explainer, case: Case) -> tuple[Explanation, float]:
     copies = {name: getattr(case, name).copy() for name in ("rows", "outputs", "background", "discrete")}
     explanation = _checked(explainer.explain(replace(case, **copies)), case)
     # An explainer of images may have found the class by itself, in the pass that it needed anyway.
-    return explanation.about(case) if (
-        case.outputs >= 0
-    ).all() else explanation, time.perf_counter() - started
+    if (case.outputs >= 0).all():
+        explanation = explanation.about(case)
+    return explanation, time.perf_counter() - started
 
 
 def _explained_in_parts(explainer: Explainer, case: Case) -> Explanation:

@@ -28,8 +28,8 @@ def game_of(case: Case) -> Game:
     Game
         Call it with row positions and coalitions.
 
-    Example
-    -------
+    Examples
+    --------
     >>> nothing = np.zeros((1, 1, len(case.features)), dtype=bool)
     >>> xaikit.game_of(case)(np.array([0]), nothing)  # the first row's base value
     """

@@ -16,9 +16,28 @@ PAPERS = {"md-xai": "xaikit.papers.md_xai", "tenet": "xaikit.papers.tenet"}
 def reproduce(
     paper: str, *, seeds: int | None = None, progress: Progress = silent, **options: Any
 ) -> pd.DataFrame:
-    """One row for each figure: `section`, `figure`, `paper`, `ours`, `spread` over seeds, and `agrees`.
+    """Rerun a paper's experiments, and set our figures beside its own.
 
-    `agrees` is None where the two cannot be compared. The options of "tenet" are those of `xaikit.train`.
+    Parameters
+    ----------
+    paper
+        "md-xai" or "tenet".
+    seeds
+        How many times each experiment is run.
+    progress
+        Is called with the name of the current stage, and the share of it that is done.
+    **options
+        For "tenet", those of `train`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each figure: `section`, `figure`, `paper`, `ours`, `spread` over seeds, and `agrees`, which
+        is None where the two cannot be compared.
+
+    Examples
+    --------
+    >>> xaikit.reproduce("md-xai", seeds=3)
     """
     if paper.casefold() not in PAPERS:
         raise unknown_name("paper", paper, PAPERS)

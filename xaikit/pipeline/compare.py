@@ -107,8 +107,8 @@ def compare(
     Result
         Print it for the findings in words, or `save` it as a report.
 
-    Example
-    -------
+    Examples
+    --------
     >>> result = xaikit.compare(model, X, y, explainers=["lime", "shap", "ge"])
     >>> result.save("out/")
     """

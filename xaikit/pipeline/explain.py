@@ -63,8 +63,8 @@ def explain(
     Explanation
         A value for each row and feature, with their unit, class and scale.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.explain(model, X_test[:5], explainer="lime", background=X_train[:100]).to_frame()
     """
     check_numbers(seed, regions=regions, jobs=jobs)

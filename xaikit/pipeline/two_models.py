@@ -56,8 +56,8 @@ def compare_models(first: Any, second: Any, rows: Any, *, seed: int = 0, **optio
     ModelDifference
         With the DataFrames `features` and `rows`.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.compare_models(old, new, X_test[:100], background=X_train[:100]).features
     """
     seeds = other_seeds(seed, SEEDS)

@@ -76,8 +76,8 @@ class Result:
         DataFrame
             The columns `group, explainer, question, rows, mean, low, high, grade`.
 
-        Example
-        -------
+        Examples
+        --------
         >>> result.scores_by(customers["region"])
         """
         return split_scores(self.record, self._questions, self.rows, column)
@@ -233,8 +233,8 @@ def load(path: str | Path) -> Result:
     -------
     Result
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.load("out/").agreement
     """
     data = read_stored(path, "result.json", "compare", holding="explanations", newest=records.FORMAT_VERSION)

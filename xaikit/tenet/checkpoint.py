@@ -55,8 +55,8 @@ def load_network(path: str | Path) -> TENet:
     TENet
         A torch module in evaluation mode, on the GPU if there is one.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.describe_images(xaikit.load_network("tenet/"), "photos/")
     """
     path = Path(path).expanduser()

@@ -31,8 +31,8 @@ def describe_images(
     DataFrame
         A row for each image: its likeliest class, that class's probability, its top classes and words.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.describe_images(network, "photos/")
     """
     sources = listed_images(images)

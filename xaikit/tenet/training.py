@@ -75,8 +75,8 @@ def train(
     Trained
         The network, its held-out scores and the folder.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.train("shapes", out="tenet/").metrics["overall"]
     """
     images = dataset if isinstance(dataset, ImageSet) else _image_set(dataset, data_dir)

@@ -1,8 +1,4 @@
-"""The questions that a model answers. Each checks its arguments, and hands over.
-
-`model` is a `WhiteBox` or a fitted estimator of one, the path of a saved one or of a TOML model,
-or the name "circuit".
-"""
+"""The questions that a white box answers: traces, counterfactuals, abduction and diagnosis."""
 
 from dataclasses import replace
 
@@ -26,7 +22,21 @@ from xaikit.whitebox.reasoning.system import System
 def trace(model: Model, row: Observed) -> Trace:
     """One row's way through each intermediate variable to the rule that fires.
 
-    xaikit.trace("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3}).outputs
+    Parameters
+    ----------
+    model
+        A `WhiteBox` or a fitted estimator of one, the path of a saved one or of a TOML model, or "circuit".
+    row
+        A value for each input, by name.
+
+    Returns
+    -------
+    Trace
+        Its `steps`, the `rule` that fired, and the `outputs`.
+
+    Examples
+    --------
+    >>> xaikit.trace("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3}).outputs
     """
     system = load_system(model)
     return traces(system, system.run_row(read_observations(system, row).row(system)))[0]
@@ -42,11 +52,26 @@ def counterfactual(
 ) -> Contrast:
     """The smallest change to a row that gives what is wanted, and the inputs that now prevent it.
 
-    `want` is a class, "NAME=VALUE" or a condition such as "mpg > 30"; by default, any other class.
-    Every input keeps to the range that it had in training or, with `data`, to the range, the categories
-    and the whole numbers of its column there.
+    Parameters
+    ----------
+    model, row
+        As for `trace`.
+    want
+        A class, "NAME=VALUE" or a condition such as "mpg > 30". By default, any other class.
+    data
+        Each input keeps to the range, the categories and the whole numbers of its column here. Without it,
+        an input keeps to the range that it had in training.
+    time_limit
+        The solver's seconds. If they run out, the answer says what is not proved.
 
-        xaikit.counterfactual(box, X.iloc[0], "virginica", data=X).counterfactual.changes
+    Returns
+    -------
+    Contrast
+        The `counterfactual`, and the inputs that are `sufficient` to prevent it.
+
+    Examples
+    --------
+    >>> xaikit.counterfactual(box, X.iloc[0], "virginica", data=X).counterfactual.changes
     """
     system = _held(load_system(model), data)
     inputs = read_observations(system, row, () if data is None else data.columns).row(system)
@@ -68,9 +93,26 @@ def abduce(
 ) -> Abduction:
     """What the unobserved inputs and intermediate variables must be, if every component works.
 
-    Where every input is observed, it gives that row's `trace` and `counterfactual` instead.
+    Parameters
+    ----------
+    model
+        As for `trace`.
+    observed
+        The known values, by name.
+    want, data, time_limit
+        As for `counterfactual`.
+    tolerance
+        As for `diagnose`.
 
-        xaikit.abduce("circuit", {"A": 3, "B": 2, "C": 2, "F": 12}).variables["D"].values
+    Returns
+    -------
+    Abduction
+        The range of each of the unobserved `variables`, and an `example` of values that fit together. Where
+        every input is observed, it has that row's `trace` and `contrast` instead.
+
+    Examples
+    --------
+    >>> xaikit.abduce("circuit", {"A": 3, "B": 2, "C": 2, "F": 12}).variables["D"].values
     """
     system = _held(with_tolerances(load_system(model), tolerance), data)
     observations = read_observations(system, observed, () if data is None else data.columns)
@@ -97,9 +139,28 @@ def diagnose(
 ) -> Diagnosis:
     """The minimal conflicts and minimal diagnoses of some observations (Reiter 1987).
 
-    `tolerance` is one amount for every computed number, or one for each name: {"F": 0.5, "G": "2%"}.
+    Parameters
+    ----------
+    model
+        As for `trace`.
+    observed
+        The known values, by name. At least one must be computed by the model.
+    tolerance
+        One amount for every computed number, or one for each name, such as {"F": 0.5, "G": "2%"}.
+    max_faults
+        The most components that may be faulty at once.
+    time_limit
+        The solver's seconds. If they run out, the answer says how complete it is.
 
-        xaikit.diagnose("circuit", {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3, "F": 10, "G": 12}).diagnoses
+    Returns
+    -------
+    Diagnosis
+        Its `status`, and the sets of components that are `conflicts` and `diagnoses`.
+
+    Examples
+    --------
+    >>> seen = {"A": 3, "B": 2, "C": 2, "D": 3, "E": 3, "F": 10, "G": 12}
+    >>> xaikit.diagnose("circuit", seen).diagnoses
     """
     _check_counts(max_faults=max_faults)
     system = with_tolerances(load_system(model), tolerance)
@@ -108,8 +169,8 @@ def diagnose(
         raise XaikitError(
             f"only inputs are observed; a diagnosis needs an output too: {listed(system.outputs)}"
         )
-    found = diagnosed(system, observations.values, Budget(time_limit), max_faults)
-    return replace(found, notes=(*found.notes, *observations.notes))
+    diagnosis = diagnosed(system, observations.values, Budget(time_limit), max_faults)
+    return replace(diagnosis, notes=(*diagnosis.notes, *observations.notes))
 
 
 def diagnose_table(
@@ -121,9 +182,25 @@ def diagnose_table(
     max_faults: int | None = None,
     time_limit: float = DEFAULT_SECONDS,
 ) -> Exceptions:
-    """The rows that depart from the model, and for up to `rows` of them, what would account for it.
+    """The rows that depart from the model, and what would account for it.
 
-    Each column that is named after one of the model's variables counts as observed.
+    Parameters
+    ----------
+    model, tolerance, max_faults, time_limit
+        As for `diagnose`.
+    table
+        Each column that is named after one of the model's variables counts as observed.
+    rows
+        How many of the departing rows are diagnosed, the furthest off first.
+
+    Returns
+    -------
+    Exceptions
+        Their `count`, the diagnosed `exceptions`, and as `blame` how many each set of faults accounts for.
+
+    Examples
+    --------
+    >>> xaikit.diagnose_table("whitebox.json", table, tolerance="2%").blame
     """
     _check_counts(rows=rows, max_faults=max_faults)
     system = with_tolerances(load_system(model), tolerance)
