@@ -62,9 +62,9 @@ class LocalFit:
     """The slopes that best predict the output near each explained row. They judge `sensitivity`."""
 
     slopes: np.ndarray
-    """(2, rows, features): two independent estimates."""
+    """Two independent estimates, of shape (2, rows, features)."""
     spreads: np.ndarray
-    """(rows, features): how far each feature moves, as a standard deviation."""
+    """How far each feature of each row moves, as a standard deviation."""
     read: Callable[[Explanation], np.ndarray]
     """From an explanation of the first rows to the slopes that it implies."""
 
