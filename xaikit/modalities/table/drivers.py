@@ -26,7 +26,11 @@ _NO_WEIGHT = {
     "evidence": "it tells little about the outcome",
     "sensitivity": "a small change to it does little",
 }
-_UNDER = {"reliance": "with all else fixed", "evidence": "in real rows", "sensitivity": "for a small change"}
+_UNDER = {
+    "reliance": "over its whole range",
+    "evidence": "when related columns move with it",
+    "sensitivity": "close to the explained rows",
+}
 
 
 def find_drivers(
