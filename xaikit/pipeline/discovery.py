@@ -28,8 +28,8 @@ def discover_table(
 ) -> tuple[WhiteBox, dict[str, Any]]:
     """The model, and the data of its report.
 
-    A large table can spare its held-out rows. A small one cannot, so its model is sought on all rows, and
-    the score is that of a second search that never saw the held-out ones.
+    A large table can spare its held-out rows. A small one cannot, nor can a dated one, whose held-out rows
+    are its latest. Their model is sought on all rows, and the score is that of a second search without those.
     """
     check_numbers(seed, jobs=jobs)
     search = partial(
@@ -44,13 +44,14 @@ def discover_table(
         progress=progress,
     )
     training, held_out = table.split(seed)
-    if len(training.y) >= JUDGING_ROWS:
+    can_spare = len(training.y) >= JUDGING_ROWS and table.times is None
+    if can_spare:
         found = trial = search(training.X, training.y, time_limit=time_limit)
     else:
         found = trial = search(table.X, table.y, time_limit=time_limit and 0.6 * time_limit)
         if found.stopped != "interrupt":
             trial = search(training.X, training.y, time_limit=time_limit and 0.4 * time_limit)
-    is_scored = trial.stopped != "interrupt" or len(training.y) >= JUDGING_ROWS
+    is_scored = trial.stopped != "interrupt" or can_spare
     score = _score(trial.model, held_out, seed) if is_scored else None
     data = {
         "dataset": {"name": table.name, "rows": len(table.y), "task": table.task, "notes": list(table.notes)},

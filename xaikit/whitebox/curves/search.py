@@ -192,7 +192,7 @@ class CurveSearch:
         self._measures = {measure: source for measure, source in self._measures.items() if source in used}
         for evolved in search.evolve([island], _EVALUATIONS):
             for genome in evolved.best_of_each_size(4):
-                measure = evolved.express(genome).expression
+                measure = problem.shortest(evolved.express(genome).expression)
                 if (
                     len(names(measure)) > 1
                     and _makes_sense(measure, problem.dates)

@@ -108,7 +108,7 @@ def draw_terms(plots: list[dict[str, Any]]) -> "Figure":
         }
         grid = figure.add_gridspec(rows, columns, wspace=0.25, hspace=0.55, **margins)
         for index, plot in enumerate(plots):
-            axes = figure.add_subplot(grid[index])
+            axes = figure.add_subplot(grid[index], sharey=figure.axes[0] if index else None)
             axes.locator_params(nbins=3 if plot["are_dates"] else 4)
             for line in plot["lines"][: 2 * _MOST_LINES]:
                 is_category = isinstance(line["x"][0], str)

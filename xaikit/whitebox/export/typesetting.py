@@ -52,6 +52,9 @@ def to_latex(model: WhiteBox) -> str:
 
 
 def _pieces(node: Expression) -> list[Element]:
+    match node:
+        case Apply("*", (Apply("curve"), _) | (Apply(), Apply("curve"))):  # a pair of curves is long
+            return [_operand(node, 0), _sign("*"), _operand(node, 1)]
     if not (isinstance(node, Apply) and node.op in ("+", "-", "and", "or")):
         return [_element(node)]
     left = node.args[0]
