@@ -6,11 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score
+from sklearn.model_selection import ShuffleSplit
 
 import xaikit
 from xaikit.core.errors import XaikitError
+from xaikit.core.progress import silent
 from xaikit.whitebox import (
     WhiteBox,
     dependencies,
@@ -21,9 +24,13 @@ from xaikit.whitebox import (
     to_python,
     to_sympy,
 )
+from xaikit.whitebox.curves.bagging import bagged
 from xaikit.whitebox.curves.objective import Objective
+from xaikit.whitebox.curves.search import OF_DATA, CurveSearch
 from xaikit.whitebox.curves.selection import Stepwise
+from xaikit.whitebox.curves.writing import Curves
 from xaikit.whitebox.expression.tree import operands
+from xaikit.whitebox.search.discover import prepare, start_search
 from xaikit.whitebox.search.problem import mixed_rows
 
 QUICK = {"effort": 0.05, "jobs": 1}
@@ -181,3 +188,19 @@ def test_abduction_keeps_to_the_saved_ranges_which_are_no_rows_values(uniform):
     with pytest.raises(XaikitError, match="within their ranges"):
         xaikit.abduce(model, {"a": 2, "y": 100})
     assert xaikit.abduce(model, {"a": 2, "y": 100}, data=20 * X).variables["b"].values == (50,)
+
+
+def test_averaging_several_searches_predicts_better_on_a_small_real_table():
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+
+    def errors(train, test):
+        problem, language = prepare(X.iloc[train], y[train].to_numpy(), "regression", "y", None, None)
+        search = start_search(problem, language, np.random.default_rng(0), None, 1, 1.0, silent)
+        objective = Objective.of(problem)
+        *_, single = CurveSearch(search, objective, OF_DATA).run()
+        heads = (Curves.of(total, objective, problem).head for total in (single, bagged(single, search)))
+        return [np.mean((WhiteBox("y", head).predict(X.iloc[test]) - y[test]) ** 2) for head in heads]
+
+    splits = ShuffleSplit(6, train_size=150, test_size=290, random_state=0).split(X)
+    single, averaged = np.mean([errors(*split) for split in splits], axis=0)
+    assert averaged < 0.98 * single

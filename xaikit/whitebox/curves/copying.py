@@ -9,7 +9,7 @@ import pandas as pd
 
 from xaikit.core.progress import Progress, silent
 from xaikit.whitebox.curves.objective import Objective
-from xaikit.whitebox.curves.search import CurveSearch
+from xaikit.whitebox.curves.search import OF_COPY, CurveSearch
 from xaikit.whitebox.curves.writing import Curves
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import ClassLabel
@@ -72,7 +72,7 @@ def copy_model(
     objective, copies = _objective(answers, are_scores=are_scores), list(search.candidates)
 
     def run() -> None:
-        for total in CurveSearch(search, objective).run():
+        for total in CurveSearch(search, objective, OF_COPY).run():
             copies.append(Curves.of(total, objective, problem))
             progress(_STAGE, len(copies) / (len(copies) + 4))
 

@@ -6,7 +6,7 @@ its knots and flat beyond them, so no term grows without bound.
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,9 @@ class Input:
         """The same input, on other rows."""
         values = _levels(self.expressions, columns) if self.is_category else columns.of(self.expressions[0])
         return Input(self.expressions, self.knots, self.is_category, np.nan_to_num(values), self.length)
+
+    def take(self, rows: np.ndarray) -> "Input":
+        return replace(self, values=self.values[rows])
 
     @property
     def line(self) -> Shape:

@@ -1,6 +1,6 @@
 """What a sum is fitted to, how its misfit counts in nats, and the weights that fit best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -17,7 +17,7 @@ Link = Literal["identity", "logistic"]
 # Ridges are on standardised columns. Except for labels, they shrink with the share that is unexplained.
 LABEL_RIDGE = 1.0
 RIDGE = 10.0
-COPY_RIDGE = 20.0
+COPY_RIDGE = 1 / 800  # for each row
 COPY_ROWS = 1500
 """A copy's misfit counts as if it had this many rows, so a term must gain about 0.1% of what is left."""
 COPY_FLOOR = 0.03
@@ -69,6 +69,15 @@ class Objective:
             means = np.log(means) if len(means) > 1 else np.log(means / (1 - means))
         return self._judged(means, np.ones((1, self.targets.shape[1])), np.zeros(1), 0.0)
 
+    def take(self, rows: np.ndarray) -> "Objective":
+        return replace(self, targets=self.targets[:, rows], row_weights=self.row_weights[rows])
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """In the form of the targets."""
+        if self.link == "identity":
+            return scores
+        return expit(scores) if len(scores) == 1 else softmax(scores)
+
     def nats(self, loss: np.ndarray | float) -> np.ndarray:
         """For a table's own target, these are the nats of every other form of model."""
         rows = self.targets.shape[1]
@@ -88,7 +97,7 @@ class Objective:
         if self.has_labels:
             return LABEL_RIDGE
         share = max(near.loss / self.constant.loss, 1e-6)
-        return share * (COPY_RIDGE if self.is_copy else RIDGE)
+        return share * (COPY_RIDGE * len(self.row_weights) if self.is_copy else RIDGE)
 
     def fit(self, columns: np.ndarray, ridge: float, start: np.ndarray) -> Fit:
         """Newton's method, from the weights `start`. `columns` is (columns, rows)."""
@@ -135,17 +144,18 @@ class Objective:
 
     def _judged(self, weights: np.ndarray, design: np.ndarray, penalties: np.ndarray, ridge: float) -> Fit:
         scores, targets = weights @ design, self.targets
+        means = self.predictions(scores)
         if self.link == "identity":
-            means, variances, losses = scores, np.ones_like(scores), (targets - scores) ** 2 / 2
-        elif len(scores) == 1:
-            means = expit(scores)
-            variances = means * (1 - means)
-            losses = np.logaddexp(0, scores) - targets * scores + self._negative_entropy
+            variances, losses = np.ones_like(scores), (targets - scores) ** 2 / 2
         else:
-            means = softmax(scores)
-            variances, losses = means * (1 - means), self._negative_entropy - targets * np.log(means + 1e-300)
-        if self.link == "logistic":  # else a row that is confidently wrong would promise a gain without limit
-            variances = np.maximum(variances, (targets - means) ** 2)
+            surprise = (
+                np.logaddexp(0, scores) - targets * scores
+                if len(scores) == 1
+                else -targets * np.log(means + 1e-300)
+            )
+            losses = surprise + self._negative_entropy
+            # Without this floor, a row that is confidently wrong would promise a gain without limit.
+            variances = np.maximum(means * (1 - means), (targets - means) ** 2)
         rows = self.row_weights
         loss, penalty = max(float(losses.sum(axis=0) @ rows), 0.0), float((penalties * weights**2).sum() / 2)
         return Fit(weights, scores, (targets - means) * rows, variances * rows, loss, penalty, ridge)

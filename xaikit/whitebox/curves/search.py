@@ -19,7 +19,8 @@ from xaikit.whitebox.search.island import Island, make_sample
 from xaikit.whitebox.search.state import Search
 
 _ADDITIONS = (1, 2, 5, 12, *[16] * 10)
-"""The most shapes to add in each round. The first rounds give the Pareto front its small models."""
+"""The most shapes to add in each round."""
+_SMALL_ROUNDS = 2  # which only give the Pareto front its small models
 _PLAIN_ROUNDS = 4  # so that a pair or a measure must add to what the columns give alone
 _EVOLVING_ROUNDS = (4, 6)
 _MOST_INPUTS = 80  # numbers, and as many categories
@@ -63,23 +64,36 @@ class CurveSum:
     length: float
     cost: float
     """The misfit, the ridge's penalty and the length."""
+    inputs: list[Input]
+    """Those that its terms were chosen from."""
 
 
 class CurveSearch:
-    def __init__(self, search: Search, objective: Objective) -> None:
-        self._search, self._objective, self._rows = search, objective, len(search.problem)
-        self._inputs = table_inputs(search.problem, objective.targets, _MOST_INPUTS)
+    def __init__(
+        self, search: Search, objective: Objective, lengths: Lengths, inputs: list[Input] | None = None
+    ) -> None:
+        """With `inputs`, the terms read only those, no measure is evolved, and no small sum is tried."""
+        self._search, self._objective, self._lengths = search, objective, lengths
+        self._rows, self._evolves = objective.targets.shape[1], inputs is None
+        self._inputs = (
+            table_inputs(search.problem, objective.targets, _MOST_INPUTS) if inputs is None else inputs
+        )
         self._measures: dict[Expression, Input] = {}
-        self._lengths = OF_COPY if objective.is_copy else OF_DATA
         self._name = self._name_length(objective.constant)
         self._outputs = len(objective.targets)
+
+    @property
+    def inputs(self) -> list[Input]:
+        """The table's, and the measures that were last on offer."""
+        return [*self._inputs, *self._measures.values()]
 
     def run(self) -> Iterator[CurveSum]:
         """Yield ever better sums."""
         current = self._sum([], self._objective.constant)
         idle_rounds, caution = 0, 1
-        for number, additions in enumerate(_ADDITIONS if self._inputs else ()):
-            if number in _EVOLVING_ROUNDS:
+        first = 0 if self._evolves else _SMALL_ROUNDS
+        for number, additions in enumerate(_ADDITIONS[first:] if self._inputs else (), first):
+            if self._evolves and number in _EVOLVING_ROUNDS:
                 self._evolve_measures(current)
             self._search.check_time()
             self._name = self._name_length(current.fit)
@@ -146,7 +160,9 @@ class CurveSearch:
             if term.factor is None:
                 mains[term.input] = term.function(own[np.abs(own).sum(axis=1).argmax()])
         mains = dict(sorted(mains.items(), key=lambda main: -main[1].at_rows.var()))
-        unused = [Term(source) for source in (*self._inputs, *self._measures.values()) if source not in mains]
+        unused = [
+            Term(source) for source in self.inputs if source not in mains and (pairs or not source.length)
+        ]
         screened = sorted(
             ((promising_shapes(term, fit, 2), term) for term in unused), key=lambda s: -s[0][0][0]
         )
@@ -246,7 +262,12 @@ class CurveSearch:
         )
         nats = self._objective.nats
         return CurveSum(
-            terms, fit, float(nats(fit.loss)), length, float(nats(fit.loss + fit.penalty)) + length
+            terms,
+            fit,
+            float(nats(fit.loss)),
+            length,
+            float(nats(fit.loss + fit.penalty)) + length,
+            self.inputs,
         )
 
 

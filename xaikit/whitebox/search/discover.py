@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike
 from xaikit.core.errors import XaikitError
 from xaikit.core.progress import Progress, silent
 from xaikit.core.threads import one_blas_thread
+from xaikit.whitebox.curves.bagging import bagged
 from xaikit.whitebox.curves.objective import Objective
-from xaikit.whitebox.curves.search import CurveSearch
+from xaikit.whitebox.curves.search import OF_DATA, CurveSearch
 from xaikit.whitebox.curves.writing import Curves
 from xaikit.whitebox.fitting.misfit import CLOSE
 from xaikit.whitebox.grammar.bnf import load_grammar
@@ -130,6 +131,9 @@ def discover(
     if len(solved_on) > len(judging) or solved_on.weights is not None:
         with one_blas_thread():
             chosen = on_all_rows(chosen, search.candidates, solved_on)
+    elif isinstance(chosen, Curves) and not stopped:
+        stopped = until_stopped(partial(_average, chosen, search, curves))
+        chosen = chosen if stopped else curves[-1]
     model = assemble(chosen, whole)
     progress(_STAGE, 1.0)
     return Discovery(model, chosen.is_exact, lawful, time.monotonic() - began, stopped, sample, candidates)
@@ -206,7 +210,7 @@ def _run(search: Search, curves: list[Curves], progress: Progress) -> None:
     progress(_STAGE, 0.3)
     if search.start("curve"):
         objective = Objective.of(search.problem)
-        for total in CurveSearch(search, objective).run():
+        for total in CurveSearch(search, objective, OF_DATA).run():
             curves.append(Curves.of(total, objective, search.problem))
     if not search.start("curve") or min(c.share for c in (*curves, *search.candidates)) < _NEAR_LAW:
         SumSearch(search).run()
@@ -231,6 +235,11 @@ def _run(search: Search, curves: list[Curves], progress: Progress) -> None:
         best = min(search.candidates, key=Candidate.cost)
         if best.share > CLOSE or (best.cost() > before.cost() - 20 and best.length < _LONG_LENGTH):
             return
+
+
+def _average(chosen: Curves, search: Search, curves: list[Curves]) -> None:
+    assert chosen.source is not None
+    curves.append(Curves.of(bagged(chosen.source, search), Objective.of(search.problem), search.problem))
 
 
 def _sum_is_far_ahead(candidates: list[Candidate]) -> bool:
