@@ -23,7 +23,7 @@ def test_the_summary_opens_with_the_finding_and_the_result_has_its_documented_ke
     result = compare(
         tmp_path, "--dataset", "quadratic-d", "--explainers", "lime,shap,shap-kernel,ge", "--rows", 20
     )
-    assert capsys.readouterr().out.startswith("Whichever question you ask, higher d raises ")
+    assert capsys.readouterr().out.startswith("What drives the model, strongest first: higher d raises ")
     assert {"name", "rows", "features", "target", "task"} <= set(result["dataset"])
     assert {"text", "test_score", "fidelity", "complexity"} <= set(result["white_box"])
     assert all(len(one["values"]) == 20 and one["seconds"] > 0 for one in result["explanations"].values())

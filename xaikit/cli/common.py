@@ -61,6 +61,12 @@ def add_cache_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_hide_rows_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--hide-rows", action="store_true", help="write nothing about any single row, for readers outside"
+    )
+
+
 def chosen_cache(wanted: bool) -> Path | None:
     from xaikit.data.cache import cache_folder
 

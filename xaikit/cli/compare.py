@@ -8,6 +8,7 @@ from typing import Any
 from xaikit.cli.common import (
     add_cache_option,
     add_data_options,
+    add_hide_rows_option,
     add_run_options,
     chosen_cache,
     progress_bar,
@@ -68,6 +69,8 @@ def add_parser(commands: Any) -> None:
         metavar="METRIC=BOUND",
         help="exit with status 1 if a figure is lower, as in lime,shap/feature_agreement@3=0.6",
     )
+    add("--details", action="store_true", help="print every table of figures, after the findings")
+    add_hide_rows_option(parser)
     add_run_options(parser)
     add_cache_option(parser)
     parser.set_defaults(run=run)
@@ -80,6 +83,7 @@ def run(options: Namespace) -> int:
     bounds = [Bound.parse(text, Registry.installed()) for text in options.fail_under]
     folder = output_folder(options, "compare", dataset_name(options.dataset))
     not_passed = {"run", "command", "out", "force", "fail_under", "cache", "group", "by", "checks"}
+    not_passed |= {"details", "hide_rows"}
     given = {
         name: value for name, value in vars(options).items() if value is not None and name not in not_passed
     }
@@ -92,11 +96,16 @@ def run(options: Namespace) -> int:
         result = compare(**given, cache=chosen_cache(options.cache), progress=progress)
         result = result.with_command(options.command)
         progress("writing the report", 0.5)
-        report = result.save(folder, overwrite=options.force)
-    print_summary(result.data)
+        written = result.without_rows() if options.hide_rows else result
+        report = written.save(folder, overwrite=options.force)
+    print_summary(written.data, details=options.details, checks=given["checks"])
+    if options.hide_rows:
+        failures = [f"{name} failed: {why}" for name, why in result.failures.items()]
+        for note in [*result.record.dataset.notes, *failures]:
+            print(f"xaikit: left out of the files: {note}", file=sys.stderr)
     if options.by:
         print_subgroups(options.by, result.scores_by(options.by).to_dict("records"))
-    print(f"\nReport: {report}")
+    print(f"Report: {report}")
     shortfalls = [sentence for bound in bounds for sentence in bound.shortfalls(result.data)]
     for sentence in shortfalls:
         print(f"xaikit: {sentence}", file=sys.stderr)

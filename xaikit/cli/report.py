@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from xaikit.cli.common import add_hide_rows_option
 from xaikit.cli.outputs import add_force_option, check_outputs, refuse_unless_forced
 from xaikit.core.errors import XaikitError
 from xaikit.core.files import write_text
@@ -15,6 +16,7 @@ def add_parser(commands: Any) -> None:
     parser = commands.add_parser("report", help=summary, description=summary)
     parser.add_argument("result", type=Path, metavar="RESULT.json", help="the file, or its folder")
     parser.add_argument("--out", type=Path, metavar="DIR", help="where to write (default: beside the result)")
+    add_hide_rows_option(parser)
     add_force_option(parser)
     parser.set_defaults(run=run)
 
@@ -23,7 +25,7 @@ def run(options: Namespace) -> None:
     from xaikit.core.storage import damaged
 
     try:
-        job, page = _job_and_page(options.result)
+        job, page = _job_and_page(options.result, options.hide_rows)
     except XaikitError:
         raise
     except Exception as error:  # the page follows from the file alone, so the file is at fault
@@ -38,9 +40,11 @@ def run(options: Namespace) -> None:
         refuse_unless_forced(f"{path} is the report of a different job", options)
     write_text(path, page)
     print(f"Report: {path}")
+    if options.hide_rows and earlier:
+        print("Pass on that file alone: the results stored beside it were not changed.")
 
 
-def _job_and_page(path: Path) -> tuple[Job, str]:
+def _job_and_page(path: Path, hide_rows: bool) -> tuple[Job, str]:
     from xaikit.report import page, study
     from xaikit.results.result import load
     from xaikit.results.study import FILE_NAME, Study
@@ -48,5 +52,6 @@ def _job_and_page(path: Path) -> tuple[Job, str]:
     if path.name == FILE_NAME or ((path / FILE_NAME).exists() and not (path / "result.json").exists()):
         data = Study.load(path).data
         return Job.of("study", data), study.render(data)
-    data = load(path).data
+    result = load(path)
+    data = (result.without_rows() if hide_rows else result).data
     return Job.of("compare", data), page.render(data)

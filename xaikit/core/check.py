@@ -15,7 +15,8 @@ class Check(Protocol):
 
     The entry gives its name and, as the summary, one sentence on what it means. A subclass needs only
     `title` and `score`. A method `baselines(subject)` may give, by name, the scores of answers that ignore
-    the model, which are then shown beside the explainers'.
+    the model, which are then shown beside the explainers'. A method `is_exact(run)` may say that every row
+    gets one score by construction, which then has no interval.
 
     Examples
     --------

@@ -86,6 +86,14 @@ class Rows(Record, frozen=True, kw_only=True):
     actual: list[Any]
     explained_class: list[Any] | None
     output: np.ndarray
+    predicted: list[Any] | None = None
+    """The class that the model gives each row of a table."""
+    counts_lines: bool = False
+    """The ids count a file's rows of data, from 1."""
+    is_chosen: bool = False
+    """The user picked these rows, so they are no sample of the data."""
+    hidden: int = 0
+    """How many rows were explained, if `Result.without_rows` has left them all out."""
     regions: str | None = None
     """On images, each pixel's feature, packed by `storage.packed`."""
     features: list[list[str]] | None = None
@@ -101,19 +109,19 @@ class Rows(Record, frozen=True, kw_only=True):
         ids: list[Any],
         values: list[list[Any]],
         actual: list[Any],
-        labels: list[str] | None = None,
+        **more: Any,
     ) -> "Rows":
         """The rows of a case, under the names and with the values that a report should show."""
         classes = case.model.classes
         return cls(
             ids=ids,
-            labels=labels,
             values=values,
             actual=actual,
             explained_class=[classes[output] for output in case.outputs] if classes else None,
             output=case.model(case.rows)[np.arange(len(case.rows)), case.outputs],
             regions=packed(case.regions),
             features=None if case.row_features is None else list(map(list, case.row_features)),
+            **more,
         )
 
 
@@ -144,6 +152,9 @@ class Agreement(Interval, frozen=True):
     k: int
     chance: float
     ceiling: Figure
+    a_again: Figure = None
+    b_again: Figure = None
+    """Each one's agreement with itself under another seed. In format 1, `ceiling` is the lower of them."""
 
 
 class Step(Interval, frozen=True):
@@ -194,6 +205,8 @@ class Verdict(Record, frozen=True, kw_only=True):
     """Only in a result of format 1."""
     conflict: np.ndarray
     conflict_rows: list[int]
+    conflict_between: list[str] = []
+    """The explainers whose differences `conflict` measures."""
     shortcut: Shortcut | None
 
 
@@ -248,15 +261,17 @@ class Comparison(Record, frozen=True, kw_only=True):
         steps = self.ladder_detail.steps if self.ladder_detail else {}
         tables: list[Any] = [step.values for step in steps.values()]
         by_row: list[Any] = [self.rows.values, self.rows.actual, self.rows.explained_class, self.rows.output]
-        by_row += [self.rows.labels, self.rows.features, self.rows.pieces]
+        by_row += [self.rows.labels, self.rows.predicted, self.rows.features, self.rows.pieces]
         by_row += [self.verdict.conflict, *(score.rows for score in self.checks)]
         for one in self.explanations.values():
             tables += [one.values, one.converted]
             by_row += [one.base, one.words]
+        if not (rows or self.rows.hidden):
+            raise ValueError("it holds no row")
         if not self.explanations:
             raise ValueError("it holds no explanation")
         if (
-            any(table is not None and table.shape != (rows, features) for table in tables)
+            any(table is not None and table.shape != ((rows, features) if rows else (0,)) for table in tables)
             or any(column is not None and len(column) != rows for column in by_row)
             or any(len(values) != features for values in self.rows.values)
             or any(len(own) > features for own in self.rows.features or ())

@@ -16,6 +16,9 @@ from xaikit.data.tables.schema import as_frame
 from xaikit.data.tables.table import Table, Task
 from xaikit.plugins.registry import Registry
 
+UNNAMED = "table"
+"""The stored name of data from memory. Reports put it in other words."""
+
 
 @dataclass(frozen=True)
 class Source:
@@ -116,7 +119,7 @@ def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Sou
         left_in = own_name in frame and frame[own_name].equals(labels.iloc[:, 0].set_axis(frame.index))
         target = own_name if left_in else unused_name(target or own_name, frame)
         frame[target] = labels.iloc[:, 0].array
-    return Source("table", frame, target, task, named=hasattr(X, "columns"), own_index=own_index)
+    return Source(UNNAMED, frame, target, task, named=hasattr(X, "columns"), own_index=own_index)
 
 
 def unused_name(name: str, frame: pd.DataFrame) -> str:

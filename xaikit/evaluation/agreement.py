@@ -13,7 +13,7 @@ from xaikit.core.errors import describe
 from xaikit.core.interface import Explanation
 from xaikit.core.runs import Run
 from xaikit.metrics.agreement import AgreementMetric, Ranking
-from xaikit.metrics.intervals import Estimate, Scores
+from xaikit.metrics.intervals import Scores
 from xaikit.plugins.hookspecs import Entry
 
 TOP_KS = (1, 2, 3, 5, 10)
@@ -35,6 +35,12 @@ class _Ranked:
     sign_means: str | None
     widths: np.ndarray | None
     """Each row's number of features, where that differs from row to row."""
+
+    def equals(self, other: "_Ranked") -> bool:
+        """Whether both are without noise and, but for rounding, the same."""
+        own, others = self.shown.values, other.shown.values
+        is_close = np.abs(own - others).max() <= 1e-9 * np.abs(own).max()
+        return self.deterministic and other.deterministic and bool(is_close)
 
     @cached_property
     def has_ties(self) -> bool:
@@ -119,11 +125,11 @@ def _pairs(
             raise ValueError("it must give one finite score for each row")
         return found
 
-    def ceiling(one: _Ranked) -> float | None:
+    def with_itself(one: _Ranked) -> float | None:
         again = [one.head] if one.deterministic else one.repeats
         return float(np.nanmean([score(one.head, repeat) for repeat in again])) if again else None
 
-    ceilings = {label: ceiling(one) for label, one in ranked.items()}
+    steadiness = {label: with_itself(one) for label, one in ranked.items()}
     untied_chance, pairs = metric.chance_level(k, features), []
     for (label_a, a), (label_b, b) in combinations(ranked.items(), 2):
         if metric.signed and (a.sign_means is None or a.sign_means != b.sign_means):
@@ -131,19 +137,41 @@ def _pairs(
         seeds = max(len(one.repeats) * one.shares_noise for one in (a, b))
         runs = ((one.repeats if one.shares_noise else [one.shown] * seeds) for one in (a, b))
         reruns = [score(*pair) for pair in zip(*runs, strict=True)]
-        estimate = Scores(score(a.shown, b.shown), np.array(reruns) if reruns else None).estimate(
+        # Equal answers, or a k that takes in every feature, would score the same on any other rows.
+        is_exact = a.equals(b) or (metric.bounds is not None and untied_chance == metric.bounds[1])
+        estimate = Scores(score(a.shown, b.shown), np.array(reruns) if reruns else None, is_exact).estimate(
             metric.bounds
         )
-        if widths is None and metric.bounds is not None and untied_chance == metric.bounds[1]:
-            estimate = Estimate(estimate.mean, estimate.mean, estimate.mean)
-        known = [level for level in (ceilings[label_a], ceilings[label_b]) if level is not None]
         if widths is not None:
             chance = _chance_on_own_features(metric, a.shown.values, b.shown.values, k, widths)
         else:
             chance = score(a.shuffled[0], b.shuffled[1]).mean() if a.has_ties or b.has_ties else untied_chance
-        figures = {**vars(estimate), "chance": round(float(chance), 12), "ceiling": min(known, default=None)}
-        pairs.append(records.Agreement(a=label_a, b=label_b, metric=name, k=k, **figures))
+        again = steadiness[label_a], steadiness[label_b]
+        pairs.append(
+            records.Agreement(
+                **vars(estimate),
+                a=label_a,
+                b=label_b,
+                metric=name,
+                k=k,
+                chance=round(float(chance), 12),
+                ceiling=_ceiling(*again, estimate.mean),
+                a_again=again[0],
+                b_again=again[1],
+            )
+        )
     return pairs
+
+
+def _ceiling(a_again: float | None, b_again: float | None, observed: float) -> float | None:
+    """The most that two explainers can agree, given how each agrees with itself under another seed.
+
+    The built-in metrics are inner products, so by Cauchy and Schwarz that is the geometric mean of the two.
+    It is estimated from a few repeats, and cannot lie below an agreement that was seen.
+    """
+    if a_again is None or b_again is None:
+        return None
+    return max(float(np.sqrt(max(a_again, 0) * max(b_again, 0))), observed)
 
 
 def _chance_on_own_features(

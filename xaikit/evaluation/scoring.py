@@ -44,7 +44,8 @@ def scores_of(run: Run, check: Check) -> Scores | None:
         return None
     again = [_checked_scores(rerun, check) for rerun in run.reruns] if check.scores_repeats else []
     reruns = [scores for scores in again if scores is not None]
-    return Scores(rows, np.array(reruns) if reruns else None)
+    is_exact = getattr(check, "is_exact", lambda _: False)(run)
+    return Scores(rows, np.array(reruns) if reruns else None, is_exact)
 
 
 def check_records(board: Scoreboard, checks: Mapping[str, Check], rows: int) -> list[records.CheckScore]:

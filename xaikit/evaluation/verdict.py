@@ -39,7 +39,7 @@ def verdict_of(
         name for name in ranked if grade(scores[name].mean) == "good" and not runs[name].explanation.doubt
     ]
     trust = [name for name in good if scores[name].low >= FAIR]
-    conflict = _row_conflict(runs)
+    between, conflict = _row_conflict(runs)
     worst = np.argsort(-conflict, kind="stable")[: min(CONFLICTS_NAMED, np.count_nonzero(conflict))]
     return records.Verdict(
         question=question,
@@ -54,21 +54,24 @@ def verdict_of(
         leaders=ranked[:1],
         conflict=conflict,
         conflict_rows=worst.tolist(),
+        conflict_between=between,
         shortcut=None if reference is None else _shortcut(shapley, reference),
     )
 
 
-def _row_conflict(runs: Mapping[str, Run]) -> np.ndarray:
-    """For each row, the summed gap between two explainers' contributions, averaged over the pairs."""
-    explanations, scale = (
-        [run.explanation for run in runs.values()],
-        next(iter(runs.values())).case.model.scale,
-    )
-    usable = [one for one in explanations if one.contributions is not None and one.scale in (None, scale)]
-    of_black_box = [one for one in usable if one.white_box is None]
-    values = [np.asarray(one.contributions) for one in (of_black_box if len(of_black_box) > 1 else usable)]
+def _row_conflict(runs: Mapping[str, Run]) -> tuple[list[str], np.ndarray]:
+    """The explainers that count, and each row's summed gap between their contributions, over the pairs."""
+    case = next(iter(runs.values())).case
+    usable = [
+        name
+        for name, run in runs.items()
+        if run.explanation.contributions is not None and run.explanation.scale in (None, case.model.scale)
+    ]
+    of_black_box = [name for name in usable if runs[name].explanation.white_box is None]
+    names = of_black_box if len(of_black_box) > 1 else usable
+    values = [runs[name].explanation.comparable for name in names]
     gaps = [np.abs(a - b).sum(axis=1) for a, b in combinations(values, 2)]
-    return np.mean(gaps, axis=0) if gaps else np.zeros(len(explanations[0].values))
+    return (names, np.mean(gaps, axis=0)) if gaps else ([], np.zeros(len(case.rows)))
 
 
 def _shortcut(shapley: Callable[[], Run], reference: Reference) -> records.Shortcut | None:

@@ -25,6 +25,8 @@ class Scores:
     rows: np.ndarray
     reruns: np.ndarray | None = None
     """(seeds, the first few rows)"""
+    exact: bool = False
+    """Any other row would by construction score as these do, so one value on all of them leaves no doubt."""
 
     def estimate(self, bounds: tuple[float, float] | None = None, *, heavy_tails: bool = False) -> Estimate:
         """The mean, with an interval for the mean over all rows and seeds.
@@ -35,6 +37,8 @@ class Scores:
         """
         rows = self.rows[~np.isnan(self.rows)]
         mean, count = float(rows.mean()), len(rows)
+        if self.exact and np.ptp(rows) < 1e-6:
+            return Estimate(mean, mean, mean)
         if count < 2:
             return Estimate(mean, *(bounds or (-np.inf, np.inf)))
         from_rows, from_seed, seeds = rows.var(ddof=1) / count, 0.0, 2

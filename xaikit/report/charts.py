@@ -1,18 +1,17 @@
-"""The report's charts, as Matplotlib figures."""
+"""Charts as Matplotlib figures, for the white box's section and for `Result.figures`."""
 
-import io
 import textwrap
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib
 import numpy as np
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from xaikit.report.sections import overview
 from xaikit.report.words import Data
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -27,24 +26,22 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-6, 15),
 }
+
+
+def styled() -> AbstractContextManager[None]:
+    return matplotlib.rc_context(_STYLE)
 
 
 @contextmanager
 def chart(height: float) -> Iterator[tuple[Figure, Axes]]:
-    with matplotlib.rc_context(_STYLE):
+    with styled():
         figure = Figure((WIDTH, height), layout="constrained")
         axes = figure.add_subplot()
         axes.locator_params(nbins=5)  # long numbers would run into each other
         yield figure, axes
-
-
-def inline_svg(figure: Figure) -> Markup:
-    text = io.StringIO()
-    with matplotlib.rc_context(_STYLE):
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    svg = text.getvalue()
-    return Markup(svg[svg.index("<svg") :])
 
 
 def ladder(data: Data) -> Figure:
@@ -53,19 +50,18 @@ def ladder(data: Data) -> Figure:
     with chart(0.8 + 0.33 * len(steps)) as (figure, axes):
         axes.barh(list(steps), mean, xerr=[mean - low, high - mean], color=COLOURS[4], capsize=3)
         axes.invert_yaxis()
-        axes.set_xlabel("share of the gap, with 95% interval")
+        axes.set_xlabel("share of the difference, with 95% interval")
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     return figure
 
 
 def importance(data: Data) -> Figure:
     names, features = list(data["explanations"]), data["dataset"]["features"]
-    weights = np.array([one["importance"] for one in data["explanations"].values()])
-    shares = weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
-    top = np.argsort(-shares.max(axis=0), kind="stable")[:FEATURES_DRAWN]
-    labels = [textwrap.fill(features[j], 22, max_lines=2, placeholder="…") for j in top]
+    shares, top = overview.shares(data).values(), overview.by_importance(data)[:FEATURES_DRAWN]
+    labels = [textwrap.fill(features[j], 24) for j in top]
+    lines = max(label.count("\n") + 1 for label in labels)
     thickness = 0.8 / len(names)
-    with chart(1.1 + len(top) * max(0.36, 0.13 * len(names))) as (figure, axes):
+    with chart(1.1 + len(top) * max(0.36, 0.18 * lines, 0.13 * len(names))) as (figure, axes):
         bars: list[Any] = [
             axes.barh(
                 np.arange(len(top)) + i * thickness, share[top], thickness, color=COLOURS[i % len(COLOURS)]

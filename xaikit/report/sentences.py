@@ -1,41 +1,85 @@
 """The findings in plain words, shared by the terminal, the report and the Python result."""
 
-from typing import NamedTuple
-
+from xaikit.data.sources import UNNAMED
+from xaikit.report import drivers, verdict
 from xaikit.report.glossary import STEPS, WHITE_BOX_KINDS
-from xaikit.report.verdict import drivers, parting, trust
-from xaikit.report.words import Data, joined, number
+from xaikit.report.words import Data, counted, data_name, joined, number, row_count, row_noun
 
 LARGE_STEP = 0.15
 
 
-class Finding(NamedTuple):
-    question: str
-    text: str
+def findings(data: Data) -> list[str]:
+    """Every finding, a paragraph each."""
+    paragraphs = [drivers.summary(data), *advice(data), *doubts(data), agreement(data), white_box(data)]
+    return [text for text in paragraphs if text]
 
 
-def findings(data: Data) -> list[Finding]:
-    answers = {
-        "What drives the model?": drivers(data),
-        "Which should I trust?": trust(data),
-        "Does the question matter?": parting(data),
-        "Do they agree?": _agreement(data),
-        "Why do they differ?": _cause(data),
-        "What is the white box?": _white_box(data),
-    }
-    return [Finding(question, text) for question, text in answers.items() if text]
+def title(data: Data) -> str:
+    dataset = data["dataset"]
+    where = "" if dataset["name"] == UNNAMED else f" in {dataset['name']}"
+    return f"How {data['black_box']['name']} predicts {dataset['target']}{where}"
 
 
 def setup(data: Data) -> str:
-    dataset, model = data["dataset"], data["black_box"]
-    if model["test_score"] is None:
-        return f"{model['name']} is explained on {len(data['rows']['ids']):,} rows of {dataset['name']}."
-    rows = "held-out rows" if model["trained_here"] else "rows (your model may have been trained on them)"
-    return (
-        f"{model['name']} predicts {dataset['target']} in {dataset['name']} with {score_name(data)} "
-        f"{number(model['test_score'])} on {dataset['held_out_rows']:,} {rows}; "
-        f"{len(data['rows']['ids']):,} are explained."
+    dataset, model, noun = data["dataset"], data["black_box"], row_noun(data)
+    explained = f"Its predictions for {counted(row_count(data), noun)}"
+    if (score := model["test_score"]) is None:
+        return f"The model is {model['name']}. {explained} of {data_name(data)} are explained."
+    rows = counted(dataset["held_out_rows"], noun)
+    rows += " that it had not seen" if model["trained_here"] else " (it may have been trained on them)"
+    skill = (
+        f"has R² {number(score)}, where 1 is perfect, on"
+        if dataset["task"] == "regression"
+        else f"is right on {score:.0%} of"
     )
+    return f"The model, {model['name']}, {skill} {rows}. {explained} are explained."
+
+
+def advice(data: Data) -> list[str]:
+    """A heading, and then a line for each question."""
+    if not (answers := verdict.answers(data)):
+        return [verdict.head_to_head(data)]
+    return [f"Which explanation to use, by question ({verdict.SCALE}):", *map(str, answers)]
+
+
+def doubts(data: Data) -> list[str]:
+    """What a reader should know before repeating the findings, the gravest first."""
+    failures = [f"{name} failed, and the rest was kept: {why}" for name, why in data["failures"].items()]
+    others = [drivers.shortcut(data), drivers.disputes(data), *drivers.correlation(data), disagreement(data)]
+    return [*failures, *verdict.rejections(data), *filter(None, others)]
+
+
+def disagreement(data: Data) -> str:
+    """How often the first two explainers of the model part, and the main cause."""
+    white = (data["white_box"] or {}).get("explainer")
+    pairs = [record for record in _top_features(data) if white not in (record["a"], record["b"])]
+    sentences = [
+        f"{pair['a']} and {pair['b']} name the same top {'region' if data['gallery'] else 'feature'} on "
+        f"{pair['mean']:.0%} of the {row_noun(data)}s (by chance: {pair['chance']:.0%})."
+        for pair in pairs[:1]
+    ]
+    if step := next((step for step in large_steps(data) if step != "model"), None):
+        sentences.append(f"The largest cause of difference between them is that {STEPS[step].meaning}.")
+    return " ".join(sentences)
+
+
+def agreement(data: Data) -> str:
+    """How each explainer agrees with itself, and with the white box."""
+    box, tops = data["white_box"] or {}, _top_features(data)
+    if len(data["explanations"]) < 2:
+        return "Only one explainer gave an answer, so there is nothing to compare."
+    again = {r[side]: r[f"{side}_again"] for r in tops for side in "ab" if r[f"{side}_again"] is not None}
+    unsteady = [f"{name} on {share:.0%}" for name, share in again.items() if share < 1]
+    against = [
+        f"{r['a'] if r['b'] == box['explainer'] else r['b']} on {r['mean']:.0%}"
+        for r in tops
+        if box and box["is_reference"] and box["explainer"] in (r["a"], r["b"])
+    ]
+    sentences = {
+        "Run twice, an explainer may name another top feature. It stays the same for": unsteady,
+        "The white box's top feature is named by": against,
+    }
+    return " ".join(f"{start} {joined(parts)} of the rows." for start, parts in sentences.items() if parts)
 
 
 def large_steps(data: Data) -> list[str]:
@@ -50,13 +94,26 @@ def score_name(data: Data) -> str:
     return "R²" if data["dataset"]["task"] == "regression" else "accuracy"
 
 
-def enrichment_titles(data: Data) -> dict[str, str]:
-    return {
+def enrichment(data: Data) -> list[tuple[str, Data, Data]]:
+    """Each figure's title, with its value before and after the model was trained again."""
+    before, after = data["enrichment"]["before"], data["enrichment"]["after"]
+    # The agreement's own records allow for LIME's seed too, and a figure must have one interval.
+    for name, metric in (("top_feature", "feature_agreement"), ("rank_correlation", "rank_correlation")):
+        same = [r for r in data["agreement"] if r["metric"] == metric and r["mean"] == before[name]["mean"]]
+        before = before | {name: next(iter(same), before[name])}
+    titles = {
         "test_score": f"held-out {score_name(data)}",
         "top_feature": "lime – shap: same top feature",
         "rank_correlation": "lime – shap: rank correlation",
         "distance": "lime – shap: distance, 0 (equal) to 1",
     }
+    return [(title, before[name], after[name]) for name, title in titles.items()]
+
+
+def ceiling_name(data: Data) -> str:
+    """Earlier results hold the less steady explainer's agreement with itself, which is no ceiling."""
+    is_earlier = any(r["ceiling"] is not None and r["a_again"] is None for r in data["agreement"])
+    return "rerun" if is_earlier else "ceiling"
 
 
 def headline_k(data: Data) -> int:
@@ -65,57 +122,7 @@ def headline_k(data: Data) -> int:
     return 1 if features < 4 else 2 if features < 6 else 3
 
 
-def _agreement(data: Data) -> str:
-    tops = [r for r in data["agreement"] if r["metric"] == "feature_agreement" and r["k"] == 1]
-    white_box = data["white_box"] or {}
-    white = white_box.get("explainer")
-    if white_box and not white_box["is_reference"]:
-        tops = [r for r in tops if white not in (r["a"], r["b"])]
-        if data["agreement"] and not tops:
-            return "The white box is no reference, and only one explainer of the black box gave an answer."
-    if not tops:
-        return "Only one explainer gave an answer, so there is nothing to compare."
-    first = tops[0]
-    ceiling = (
-        ""
-        if first["ceiling"] is None
-        else f", and the less steady one matches itself under another seed on {first['ceiling']:.0%}"
-    )
-    text = (
-        f"{first['a']} and {first['b']} name the same top feature on {first['mean']:.0%} of the rows "
-        f"({first['low']:.0%} to {first['high']:.0%}); chance is {first['chance']:.0%}{ceiling}."
-    )
-    against = [
-        f"{r['a'] if r['b'] == white else r['b']} on {r['mean']:.0%}"
-        for r in tops[1:]
-        if white in (r["a"], r["b"])
-    ]
-    return f"{text} The white box's top feature is named by {joined(against)}." if against else text
-
-
-def _cause(data: Data) -> str:
-    shares, large = data["ladder"], large_steps(data)
-    between = [step for step in large if step != "model"]
-    if not between:
-        return ""
-    start, named = (
-        data["ladder_detail"]["start"],
-        joined([f"{step} ({shares[step]:.0%})" for step in between]),
-    )
-    if "model" not in shares:
-        return f"The gap from {start} to shap comes above all from {named}. {STEPS[between[0]].meaning}"
-    cause = (
-        "what the readable copy misses of the black box"
-        if data["white_box"]["kind"] == "copy"
-        else "the black box working differently from the white box"
-    )
-    return (
-        f"Of the gap from {start} to the white box, {1 - shares['model']:.0%} lies between {start} and shap, "
-        f"above all in {named}. {STEPS[between[0]].meaning} The other {shares['model']:.0%} is {cause}."
-    )
-
-
-def _white_box(data: Data) -> str:
+def white_box(data: Data) -> str:
     white = data["white_box"]
     if white is None:
         return ""
@@ -144,3 +151,7 @@ def _white_box(data: Data) -> str:
             "where 0 is equal and 1 is nothing in common."
         )
     return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
+
+
+def _top_features(data: Data) -> list[Data]:
+    return [r for r in data["agreement"] if r["metric"] == "feature_agreement" and r["k"] == 1]

@@ -1,13 +1,8 @@
 """A study in words, in the terminal and as a page."""
 
-import textwrap
 from collections import Counter
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from xaikit.core.errors import listed
-from xaikit.report import charts
 from xaikit.report.templating import render_template
 from xaikit.report.terminal import plain_console, titled_table
 from xaikit.report.words import Data
@@ -22,10 +17,18 @@ _UNDECIDED = {
 
 
 def render(data: Data) -> str:
-    helpers = (measure, finding, setup, failures, leader, span, ranking_chart)
-    return render_template(
-        "study.html", data=data, checks=data.get("check_definitions", {}), **{f.__name__: f for f in helpers}
-    )
+    return _filled("study.html", data)
+
+
+def render_for_notebook(data: Data) -> str:
+    """The finding in the notebook itself, and the whole page in a frame that opens on request."""
+    unlinked = data | {"runs": [run | {"page": None} for run in data["runs"]]}
+    return _filled("notebook.html", data, page=render(unlinked), findings="study_overview.html")
+
+
+def _filled(template: str, data: Data, **context: object) -> str:
+    context |= {helper.__name__: helper for helper in (measure, finding, setup, failures, leader, span)}
+    return render_template(template, data=data, checks=data.get("check_definitions", {}), **context)
 
 
 def print_study(data: Data) -> None:
@@ -97,16 +100,3 @@ def setup(data: Data) -> str:
 def failures(data: Data) -> list[str]:
     counts = Counter(failure for run in data["runs"] for failure in run["failures"].items())
     return [f"{name} failed in {n} of {len(data['runs'])} runs: {why}" for (name, why), n in counts.items()]
-
-
-def ranking_chart(data: Data) -> Figure:
-    places = data["ranking"]["places"]
-    mean, low, high = (np.array([place[end] for place in places]) for end in ("mean", "low", "high"))
-    with charts.chart(0.9 + 0.4 * len(places)) as (figure, axes):
-        rows = np.arange(len(places))
-        spread = np.abs([mean - low, high - mean])
-        axes.errorbar(mean, rows, xerr=spread, fmt="o", color=charts.COLOURS[1], capsize=4)
-        axes.set_yticks(rows, [textwrap.fill(place["explainer"], 24) for place in places])
-        axes.set_ylim(len(places) - 0.5, -0.5)
-        axes.set_xlabel(f"{measure(data)}, with 95% interval")
-    return figure

@@ -1,6 +1,8 @@
 """What `xaikit compare` and `xaikit reproduce` print."""
 
 import sys
+import textwrap
+from collections.abc import Collection
 from itertools import groupby
 
 from rich import box
@@ -8,30 +10,67 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 
-from xaikit.report import sentences
+from xaikit.plugins import builtin
+from xaikit.report import drivers, sentences, verdict
 from xaikit.report.glossary import STEPS
-from xaikit.report.words import Data, interval, number
+from xaikit.report.sections import overview
+from xaikit.report.words import Data, interval, number, row_names, row_noun
 
 MOST_IN_FULL = 4
 """With more explainers than this, every pair and interval would not fit a terminal."""
 
 
-def print_summary(data: Data) -> None:
+def print_summary(data: Data, *, details: bool = False, checks: Collection[str] = ()) -> None:
+    """The findings, on one screen. Of the checks, it has those from plugins and those named in `checks`."""
     console = plain_console()
-    for finding in sentences.findings(data):
-        console.print(finding.text, end="\n\n", soft_wrap=not console.is_terminal)
-    if data["white_box"]:
+
+    def say(text: str, *, indent: int = 0, style: str = "") -> None:
+        if text and console.is_terminal:
+            console.print(Padding.indent(text, indent), style=style)
+        elif text:
+            console.print(textwrap.indent(text, " " * indent), soft_wrap=True)
+
+    say(drivers.summary(data), style="bold")
+    heading, *answers = sentences.advice(data)
+    say(heading, style="bold")
+    for line in [*answers, *_other_checks(data, checks)]:
+        say(line, indent=2)
+    if doubts := sentences.doubts(data):
+        say("What is in doubt:", style="bold")
+        for doubt in doubts:
+            say(f"- {doubt}", indent=2)
+    if law := overview.law(data):
+        say("The data itself follows a law:", style="bold")
+        say(law, indent=2)
+    say(" ".join([sentences.setup(data), *data["dataset"]["notes"]]))
+    if details:
+        _print_details(console, data)
+
+
+def _other_checks(data: Data, named: Collection[str]) -> list[str]:
+    usual = {entry.name for entry in builtin.xaikit_checks()} - set(named)
+    return [
+        f"{check['title']}. {verdict.figures(verdict.scores(data, name))}"
+        for name, check in data["check_definitions"].items()
+        if name not in usual and check["question"] != name
+    ]
+
+
+def _print_details(console: Console, data: Data) -> None:
+    console.print()
+    rows = [row_names(data)[position] for position in data["verdict"]["conflict_rows"]]
+    conflict = f"The explanations differ most on these {row_noun(data)}s: {', '.join(rows)}." * bool(rows)
+    for text in filter(None, [conflict, sentences.agreement(data), sentences.white_box(data)]):
+        console.print(text, end="\n\n", soft_wrap=not console.is_terminal)
+    if data["white_box"] and not overview.law(data):
         console.print(Padding.indent(data["white_box"]["text"], 4), style="bold")
         console.print()
-    console.print(" ".join([sentences.setup(data), *data["dataset"]["notes"]]), end="\n\n")
-    for table in (_agreement(data), _ladder(data), _checks(data), _enrichment(data)):
+    for table in (_checks(data), _agreement(data), _ladder(data), _enrichment(data)):
         if table.rows:
             console.print(table)
             console.print()
     for step in sentences.large_steps(data):
-        console.print(f"{step}: {STEPS[step].meaning} {STEPS[step].advice}")
-    for name, why in data["failures"].items():
-        console.print(f"{name} failed, and the rest was kept: {why}", style="yellow")
+        console.print(f"{step}: {STEPS[step].meaning}. {STEPS[step].advice}")
 
 
 def print_subgroups(column: str, scores: list[Data]) -> None:
@@ -83,7 +122,9 @@ def _with_interval(record: Data) -> str:
 
 def _agreement(data: Data) -> Table:
     k = sentences.headline_k(data)
-    table = titled_table("Agreement, with 95% intervals", "", "as printed", "one unit", "chance", "ceiling")
+    table = titled_table(
+        "Agreement, with 95% intervals", "", "as printed", "one unit", "chance", sentences.ceiling_name(data)
+    )
     converted = {(r["a"], r["b"], r["metric"], r["k"]): r for r in data["agreement_converted"]}
     order = list(data["explanations"]).index
     shown = [r for r in data["agreement"] if r["k"] == k or not data["metrics"][r["metric"]]["uses_k"]]
@@ -105,7 +146,7 @@ def _agreement(data: Data) -> Table:
 
 
 def _ladder(data: Data) -> Table:
-    table = titled_table("Where the gap comes from", "step", "share of the gap", "")
+    table = titled_table("Why they differ", "step", "share of the difference", "")
     for step, record in (data["ladder_detail"] or {"steps": {}})["steps"].items():
         table.add_row(step, _with_interval(record), "█" * round(30 * record["mean"]))
     return table
@@ -133,6 +174,6 @@ def _enrichment(data: Data) -> Table:
     table = titled_table(
         f"The black box, retrained with {', '.join(record['variables'])}", "", "before", "after"
     )
-    for figure, title in sentences.enrichment_titles(data).items():
-        table.add_row(title, *(_with_interval(record[when][figure]) for when in ("before", "after")))
+    for title, before, after in sentences.enrichment(data):
+        table.add_row(title, _with_interval(before), _with_interval(after))
     return table

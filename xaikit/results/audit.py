@@ -9,11 +9,10 @@ import pandas as pd
 from xaikit.core import records
 from xaikit.core.errors import XaikitError
 from xaikit.data.tables.table import find_column
+from xaikit.metrics.audit import additivity, seed_error
 from xaikit.metrics.grades import grade
 from xaikit.metrics.intervals import Scores
 
-ROUNDING = 1e-5
-"""A gap under this share of the largest output is rounding, as a model of single precision has."""
 MOST_GROUPS = 10
 
 
@@ -26,21 +25,21 @@ def audit_table(record: records.Comparison, questions: Sequence[str]) -> pd.Data
     scores = {(score.explainer, score.check): score.rows for score in record.checks if score.rows is not None}
     output, tables = record.rows.output, []
     for name, one in record.explanations.items():
-        if one.white_box is not None:
+        if one.white_box is not None or record.rows.hidden:
             continue
         contributions = one.values if one.unit == "contribution" else one.converted
-        gap = (
-            np.nan * output
+        gap, adds_up = (
+            (np.nan * output, False)
             if contributions is None or one.base is None
-            else one.base + contributions.sum(axis=1) - output
+            else additivity(one.base, contributions, output)
         )
         columns = {
             "row": row_index(record).to_flat_index(),
             "explainer": name,
             **{question: scores.get((name, question), np.nan) for question in questions},
             "gap": gap,
-            "adds_up": np.abs(gap) <= ROUNDING * np.abs(output).max(),
-            "seed_error": 1 - np.clip(scores.get((name, "seed_stability"), np.nan), 0, 1),
+            "adds_up": adds_up,
+            "seed_error": seed_error(scores.get((name, "seed_stability"), np.nan)),
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

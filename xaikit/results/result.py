@@ -1,6 +1,5 @@
 """The outcome of a comparison: its records, with tables on top."""
 
-import html
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +18,7 @@ from xaikit.metrics.grades import grade
 from xaikit.plugins.registry import Registry
 from xaikit.results.audit import audit_table, row_index, split_scores
 from xaikit.results.jobs import Job, save_job
+from xaikit.results.privacy import without_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +45,22 @@ class Result:
     def with_command(self, command: str) -> "Result":
         """The result, with the command line that repeats it."""
         return Result(replace(self.record, run=replace(self.record.run, command=command)))
+
+    def without_rows(self) -> "Result":
+        """Leave out all that is about a single row, for readers who may not see the data.
+
+        The rows' values, names, pictures, attributions and scores go, and so does the wording of notes and
+        failures. Means over the rows, the names of columns and categories, and the white box's formula stay.
+
+        Returns
+        -------
+        Result
+
+        Example
+        -------
+        >>> result.without_rows().save("for-the-auditor/")
+        """
+        return Result(without_rows(self.record))
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -183,26 +199,28 @@ class Result:
     def __repr__(self) -> str:
         from xaikit.report.sentences import findings
 
-        return "\n".join(finding.text for finding in findings(self.data))
+        return "\n".join(findings(self.data))
 
     def _repr_html_(self) -> str:
-        from xaikit.report.page import render
+        from xaikit.report.page import render_for_notebook
 
-        return in_frame(render(self.data))
+        return render_for_notebook(self.data)
 
     @property
     def _questions(self) -> list[str]:
         return [name for name, check in self.record.check_definitions.items() if check.question == name]
 
     def _by_row(self, values: Any) -> pd.DataFrame:
-        return pd.DataFrame(values, row_index(self.record), self.record.dataset.features)
+        return pd.DataFrame(
+            values if len(values) else None, row_index(self.record), self.record.dataset.features
+        )
 
     def _explanation(self, stored: records.Attributions) -> Explanation:
         from xaikit.whitebox import WhiteBox
 
         labels = self.record.rows.explained_class
         return Explanation(
-            stored.values.copy(),
+            stored.values.reshape(-1, len(self.record.dataset.features)).copy(),
             stored.unit,
             None if stored.converted is None else stored.converted.copy(),
             None if stored.base is None else stored.base.copy(),
@@ -267,9 +285,3 @@ def _from_format_1(record: records.Comparison) -> records.Comparison:
             if name in used
         },
     )
-
-
-def in_frame(page: str) -> str:
-    """For a notebook: in a frame of its own, so that the page's styles and ids stay apart."""
-    attributes = 'title="xaikit report" sandbox="allow-scripts" style="width: 100%; height: 720px; border: 0"'
-    return f'<iframe {attributes} srcdoc="{html.escape(page)}"></iframe>'

@@ -10,7 +10,6 @@ import pandas as pd
 from xaikit.core.files import as_csv
 from xaikit.core.storage import as_json_values, read_stored, versions
 from xaikit.results.jobs import Job, save_job
-from xaikit.results.result import in_frame
 
 FORMAT_VERSION = 2
 FILE_NAME = "study.json"
@@ -90,6 +89,6 @@ class Study:
         return finding(self.data)
 
     def _repr_html_(self) -> str:
-        from xaikit.report.study import render
+        from xaikit.report.study import render_for_notebook
 
-        return in_frame(render(self.data))
+        return render_for_notebook(self.data)

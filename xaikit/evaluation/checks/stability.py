@@ -29,6 +29,9 @@ class SeedStability(Check):
             again = run_explainer(run.explainer, replace(run.case, seed=other_seeds(run.case.seed, 1)[0]))
         return likeness(run.explanation.comparable, again.comparable)
 
+    def is_exact(self, run: Run) -> bool:
+        return run.explanation.deterministic
+
 
 class NearbyStability(Check):
     title = "Stability nearby"

@@ -31,6 +31,10 @@ class ControlError(Check):
             return None
         return distance(control.contributions, run.reference.values)
 
+    def is_exact(self, run: Run) -> bool:
+        """Shapley values are the reference's own, and give an unread input nothing."""
+        return run.traits.shapley
+
 
 class ControlUnread(ControlError):
     title = "Control: unread inputs"

@@ -91,7 +91,14 @@ class TableComparison(ModelAndData):
             dataset=_dataset_record(subject.table, training, scored, case),
             black_box=_black_box_record(columns, scored, subject.is_stock),
             rows=records.Rows.of(
-                case, ids=selection.ids, values=values, actual=selection.actual, labels=selection.labels
+                case,
+                ids=selection.ids,
+                values=values,
+                actual=selection.actual,
+                labels=selection.labels,
+                predicted=model.predict(rows).tolist() if model.classes else None,
+                counts_lines=selection.counts_lines,
+                is_chosen=selection.is_chosen,
             ),
             columns=columns,
             subject=subject,

@@ -118,10 +118,10 @@ def _dispute(
         return f"it says nearly the same as {others}, so their shares depend on the question"
     if len(lacking := own.index[own < CONFIRMED]):
         borrowed = dependence * (dependence >= RELATED) * np.asarray(relative.get("reliance", 0))
-        via = f", but it goes with {features[borrowed.argmax()]}" * bool(
+        via = f" (it goes with {features[borrowed.argmax()]})" * bool(
             lacking[0] == "reliance" and borrowed.any()
         )
-        return _NO_WEIGHT[lacking[0]] + via
+        return f"it counts for another question, yet {_NO_WEIGHT[lacking[0]]}{via}"
     ways = {direction: question for question, direction in list(directions.items())[::-1]}
     if "up" in ways and "down" in ways:
         return f"it raises the output {_UNDER[ways['up']]}, but lowers it {_UNDER[ways['down']]}"

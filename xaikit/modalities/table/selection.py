@@ -27,6 +27,8 @@ class Selection:
     actual: list[Any]
     labels: list[str] | None = None
     """Each row's value in a column that looks like an identifier, where that does not give the ids."""
+    counts_lines: bool = False
+    """The ids count a file's rows of data, from 1."""
     own_rows: Any = None
     own_background: Any = None
     """Each as the user gave it, if it is not from the table."""
@@ -78,6 +80,7 @@ def select(
         ids=_ids(source, column)[positions].tolist(),
         actual=_actual(subject.table, explained.index),
         labels=None if guessed is None else source.frame[guessed].iloc[positions].astype(str).tolist(),
+        counts_lines=source.raw is not None and column is None,
         own_background=own_background,
         is_chosen=config.row_ids is not None,
     )
@@ -114,7 +117,14 @@ def _of_own_rows(subject: Subject, source: Source, background: pd.DataFrame, con
         elif in_data:
             ids = source.frame.loc[explained.index, column].tolist()
     return Selection(
-        explained, background, ids, actual, own_rows=config.rows, is_chosen=True, in_data=in_data
+        explained,
+        background,
+        ids,
+        actual,
+        counts_lines=isinstance(config.rows, Source) and column is None,
+        own_rows=config.rows,
+        is_chosen=True,
+        in_data=in_data,
     )
 
 

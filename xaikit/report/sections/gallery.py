@@ -10,13 +10,15 @@ from PIL import Image
 from xaikit.report.words import Data, number
 
 TILE_PIXELS, WORD_TILE_PIXELS = 224, 112
-# Orange and blue, which colour-blind readers can tell apart.
-FOR, AGAINST = (255, 140, 0), (0, 130, 255)
+# Colour-blind readers can tell these apart.
+FOR, AGAINST, EITHER_WAY = (255, 140, 0), (0, 130, 255), (0, 230, 150)
 
 
-def entries(data: Data) -> list[dict[str, Any]]:
-    """For each stored image, its facts and its tiles as data addresses."""
-    return [_entry(data, stored.get("row", place), stored) for place, stored in enumerate(data["gallery"])]
+def entries(data: Data, most: int | None = None) -> list[dict[str, Any]]:
+    """For each stored image, with the most disputed first: its facts, and its tiles as data addresses."""
+    stored = {one.get("row", place): one for place, one in enumerate(data["gallery"] or [])}
+    rows = sorted(stored, key=lambda row: -data["verdict"]["conflict"][row])
+    return [_entry(data, row, stored[row]) for row in rows[:most]]
 
 
 def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
@@ -25,17 +27,20 @@ def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
         np.asarray(_decoded(stored[name]).resize(photograph.size, Image.Resampling.NEAREST))
         for name in ("regions", "mask")
     )
-    maps = {}
+    maps = []
     for name, explanation in data["explanations"].items():
+        is_unsigned = explanation["unit"] == "importance"
         if name in stored["maps"]:
-            maps[name] = _address(_tinted(photograph, _heat(stored["maps"][name], photograph)))
+            pixels = _tinted(photograph, _heat(stored["maps"][name], photograph), is_unsigned=is_unsigned)
         else:
             values = np.array(explanation["values"][row])
-            tinted = _tinted(photograph, (values / (np.abs(values).max() or 1))[regions])
-            maps[name] = _address(_outlined(tinted, regions, (40, 40, 40)))
+            heat = (values / (np.abs(values).max() or 1))[regions]
+            pixels = _outlined(_tinted(photograph, heat, is_unsigned=is_unsigned), regions, (40, 40, 40))
+        maps.append({"name": name, "address": _address(pixels), "is_unsigned": is_unsigned})
     rows, likeliest = data["rows"], max(stored["words"].values(), default=0) or 1
     small = _fitted(photograph, WORD_TILE_PIXELS)
     return {
+        "position": row,
         "id": rows["ids"][row],
         "actual": rows["actual"][row],
         "explained": rows["explained_class"][row] if rows["explained_class"] else number(rows["output"][row]),
@@ -44,7 +49,7 @@ def _entry(data: Data, row: int, stored: Data) -> dict[str, Any]:
         "photograph": _address(_outlined(np.array(photograph), mask, (255, 255, 0))),
         "maps": maps,
         "word_maps": {
-            w: _address(_tinted(small, stored["words"][w] * _heat(m, small) / likeliest))
+            w: _address(_tinted(small, stored["words"][w] * _heat(m, small) / likeliest, is_unsigned=True))
             for w, m in stored["word_maps"].items()
         },
     }
@@ -63,11 +68,12 @@ def _heat(stored: str, like: Image.Image) -> np.ndarray:
     return (np.asarray(_decoded(stored).resize(like.size, Image.Resampling.BILINEAR)) - 128.0) / 127
 
 
-def _tinted(photograph: Image.Image, heat: np.ndarray) -> np.ndarray:
+def _tinted(photograph: Image.Image, heat: np.ndarray, *, is_unsigned: bool) -> np.ndarray:
     """The photograph in grey, so that every colour is the explainer's."""
     grey = 40 + 0.65 * np.asarray(photograph.convert("L"))[..., None]
     strength = 0.8 * np.abs(heat)[..., None]
-    return ((1 - strength) * grey + strength * np.where(heat[..., None] > 0, FOR, AGAINST)).astype(np.uint8)
+    colour = np.where(heat[..., None] > 0, EITHER_WAY if is_unsigned else FOR, AGAINST)
+    return ((1 - strength) * grey + strength * colour).astype(np.uint8)
 
 
 def _outlined(pixels: np.ndarray, areas: np.ndarray, colour: tuple[int, int, int]) -> np.ndarray:
