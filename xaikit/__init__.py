@@ -44,6 +44,7 @@ _HOMES = {
     "diagnose": "xaikit.whitebox.reasoning.api",
     "diagnose_table": "xaikit.whitebox.reasoning.api",
     "explain": "xaikit.pipeline.explain",
+    "explain_file": "xaikit.pipeline.explain_file",
     "game_of": "xaikit.imputers.marginal",
     "hookimpl": "xaikit.plugins.hookspecs",
     "load": "xaikit.results.result",

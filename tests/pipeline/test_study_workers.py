@@ -147,7 +147,7 @@ def test_a_killed_study_resumes_where_it_stopped(alone, tmp_path, monkeypatch):
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("xaikit.pipeline.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         with pytest.raises(xaikit.XaikitError, match=r"no Dask scheduler answers at 127\.0\.0\.1"):

@@ -20,6 +20,7 @@ from xaikit.cli import (
     compare,
     diagnose,
     discover,
+    explain,
     listing,
     new_plugin,
     predict,
@@ -34,6 +35,7 @@ from xaikit.core.threads import collect_garbage_seldom
 
 COMMANDS = (
     compare,
+    explain,
     study,
     discover,
     train,

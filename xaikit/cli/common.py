@@ -46,6 +46,27 @@ def split_names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 
 
+def count_or_file(text: str) -> int | Path:
+    return int(text) if text.lstrip("-").isdigit() else Path(text)
+
+
+def add_output_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--output", metavar="SCALE", help="probability (default), log-odds, or value: the model's raw score")
+    add(
+        "--explained-target",
+        type=int,
+        metavar="N",
+        help="for a model of several targets, the position of one",
+    )
+    add(
+        "--class",
+        dest="explained_class",
+        metavar="LABEL",
+        help="the class to explain, or predicted (default: the second of two, else predicted)",
+    )
+
+
 def add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, metavar="N", help="one seed gives one result (default: 0)"

@@ -9,8 +9,10 @@ from xaikit.cli.common import (
     add_cache_option,
     add_data_options,
     add_hide_rows_option,
+    add_output_options,
     add_run_options,
     chosen_cache,
+    count_or_file,
     progress_bar,
     split_names,
 )
@@ -32,8 +34,8 @@ def add_parser(commands: Any) -> None:
     add = parser.add_argument
     add("--question", metavar="NAME", help="for the verdict: reliance (default), evidence or sensitivity")
     add("--checks", metavar="A,B", help="checks from `xaikit list` to run besides the default ones")
-    add("--rows", type=_count_or_file, metavar="N|FILE", help="rows to explain (default: 100; 8 photographs)")
-    add("--background", type=_count_or_file, metavar="N|FILE", help="rows to explain against (default: 100)")
+    add("--rows", type=count_or_file, metavar="N|FILE", help="rows to explain (default: 100; 8 photographs)")
+    add("--background", type=count_or_file, metavar="N|FILE", help="rows to explain against (default: 100)")
     add("--id-column", metavar="COL", help="the column that names the rows")
     add("--row-ids", type=split_names, metavar="A,B,C", help="explain exactly the rows with these names")
     add(
@@ -44,24 +46,12 @@ def add_parser(commands: Any) -> None:
         help="explain these columns as one feature",
     )
     add("--by", metavar="COL", help="also print the scores of each subgroup of this feature")
-    add("--output", metavar="SCALE", help="probability (default), log-odds, or value: the model's raw score")
-    add(
-        "--explained-target",
-        type=int,
-        metavar="N",
-        help="for a model of several targets, the position of one",
-    )
+    add_output_options(parser)
     parser.add_argument(
         "--knowledge", type=Path, metavar="FILE", help="what is known, for the white-box search"
     )
     parser.add_argument("--regions", type=int, metavar="N", help="superpixels in an image (default: 12)")
     parser.add_argument("--data-dir", type=Path, metavar="DIR", help="where a data set's files are")
-    parser.add_argument(
-        "--class",
-        dest="explained_class",
-        metavar="LABEL",
-        help="the class to explain, or predicted (default: the second of two, else predicted)",
-    )
     parser.add_argument(
         "--fail-under",
         action="append",
@@ -110,10 +100,6 @@ def run(options: Namespace) -> int:
     for sentence in shortfalls:
         print(f"xaikit: {sentence}", file=sys.stderr)
     return 1 if shortfalls else 0
-
-
-def _count_or_file(text: str) -> int | Path:
-    return int(text) if text.lstrip("-").isdigit() else Path(text)
 
 
 def _groups(texts: list[str]) -> dict[str, list[str]]:

@@ -24,8 +24,7 @@ _INPUT_OPTIONS = (
     "result",
     "rows",
     "background",
-    "rows",
-    "background",
+    "explainer",
 )
 CHECKPOINT_FILES = ("tenet.safetensors", "metrics.json")
 

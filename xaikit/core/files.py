@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xaikit.core.errors import XaikitError
 
@@ -165,13 +165,18 @@ def as_csv(frame: "pd.DataFrame") -> str:
         re.sub(_SPREADSHEET_FORMULA, "'", str(name)) for name in frame.columns
     )
     if not _holds_only_fractions(frame):
-        safe = frame.replace(_SPREADSHEET_FORMULA, "'", regex=True)
+        safe = without_formulas(frame)
         return header.getvalue() + safe.to_csv(index=False, header=False, lineterminator="\n")
     import pyarrow.csv
 
     numbers = pyarrow.table(list(frame.to_numpy().T), names=list(map(str, frame.columns)))
     pyarrow.csv.write_csv(numbers, body := io.BytesIO(), pyarrow.csv.WriteOptions(include_header=False))
     return header.getvalue() + body.getvalue().decode()
+
+
+def without_formulas(cells: Any) -> Any:
+    """A DataFrame or a Series, with an apostrophe before any text that a spreadsheet would run."""
+    return cells.replace(_SPREADSHEET_FORMULA, "'", regex=True)
 
 
 def _holds_only_fractions(frame: "pd.DataFrame") -> bool:

@@ -47,6 +47,23 @@ class Grid:
 def text_grid(path: Path, header: bool = True, *, blank_lines: bool = True) -> Grid:
     """With `blank_lines`, a line with nothing on it may come as an empty row, which is quicker to read."""
     limits.check_bytes(path.stat().st_size, limits.MAX_TEXT_BYTES)
+    names, skip, separator = text_layout(path, header)
+    lines_in_all, has_quotes, spaced = _survey(path, separator)
+    count = lines_in_all - skip
+    limits.check_size(count, len(names))
+    # Arrow is many times faster, but knows neither line numbers nor spaces before a quote.
+    table = None if spaced else _regular_cells(path, separator, skip, len(names), has_quotes, blank_lines)
+    if table is None or table.num_rows < count:
+        with path.open(encoding="utf-8-sig") as file:
+            below = _whole_rows(islice(file, skip, None), separator, skip, len(names), spaced)
+            table, lines = in_columns(below, len(names))
+    else:
+        lines = np.arange(table.num_rows) + skip + 1
+    return Grid(names, skip if header else None, table.columns, lines, separator)
+
+
+def text_layout(path: Path, header: bool) -> tuple[list[str], int, str]:
+    """The columns' names, the number of lines above the first row, and the separator."""
     with path.open(encoding="utf-8-sig") as file:
         head = list(islice(file, HEAD_LINES))
     if not any(line.strip() for line in head):
@@ -62,18 +79,7 @@ def text_grid(path: Path, header: bool = True, *, blank_lines: bool = True) -> G
         names, skip = [*names, *[""] * width][:width], last_lines[start]
     else:
         names, skip = _numbered(usual_width(rows)), (0, *last_lines)[first_data_row(rows, separator)]
-    lines_in_all, has_quotes, spaced = _survey(path, separator)
-    count = lines_in_all - skip
-    limits.check_size(count, len(names))
-    # Arrow is many times faster, but knows neither line numbers nor spaces before a quote.
-    table = None if spaced else _regular_cells(path, separator, skip, len(names), has_quotes, blank_lines)
-    if table is None or table.num_rows < count:
-        with path.open(encoding="utf-8-sig") as file:
-            below = _whole_rows(islice(file, skip, None), separator, skip, len(names), spaced)
-            table, lines = in_columns(below, len(names))
-    else:
-        lines = np.arange(table.num_rows) + skip + 1
-    return Grid(names, skip if header else None, table.columns, lines, separator)
+    return names, skip, separator
 
 
 def workbook_grid(path: Path, header: bool = True) -> Grid:

@@ -27,8 +27,8 @@ from xaikit.data.tables.grid import Grid, text_grid, workbook_grid
 from xaikit.data.tables.layout import BLANKS
 from xaikit.data.tables.table import find_column, spelled_alike
 
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_PARQUET = {".parquet", ".pq"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET = {".parquet", ".pq"}
 _NARROW = 50
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _NO_HEADER = "pass --no-header (header=False) if the file has no header row"
@@ -44,19 +44,21 @@ def read_table(
     `header`, the columns are named x0, x1, ... `decimal` settles numbers that have two readings.
     """
     with _opened(path) as plain:
-        if plain.suffix.lower() in _PARQUET:
+        if plain.suffix.lower() in PARQUET:
             return _numbered(_from_parquet(plain).dropna(how="all"))
-        grid = _grid(plain, header)
+        grid = grid_of(plain, header)
         cells, used = _filled_cells(grid)
         lines = grid.lines[used]
         left = {spelled_alike(name, cells) for name in as_text}
-        declared = {name for place, name in enumerate(_names(grid.header)) if place in grid.label_columns}
+        declared = {
+            name for place, name in enumerate(column_names(grid.header)) if place in grid.label_columns
+        }
         ready = {name: as_categories(cells[name]) for name in declared & set(cells)}
         ready |= {name: cells[name].to_pandas() for name in left if name}
         _refuse_other_rows(cells, lines, grid)
         rest = {name: text for name, text in cells.items() if name not in ready}
-        parsed = typed(rest, lines, _dialect(grid, decimal))
-        _refuse_missing_header(grid, cells, parsed)
+        parsed = typed(rest, lines, dialect_of(grid.separator, decimal))
+        refuse_missing_header(grid, cells, parsed)
         ready |= parsed
         return _numbered(pd.DataFrame({name: ready[name] for name in cells}, copy=False))
 
@@ -74,7 +76,7 @@ def read_inputs(
     `categories` holds the labels that the model knows, for those inputs that have labels.
     """
     with _opened(path) as plain:
-        if plain.suffix.lower() in _PARQUET:
+        if plain.suffix.lower() in PARQUET:
             stored = _from_parquet(plain)
             columns = {name: stored[own] for name, own in _matched(inputs, stored.columns).items()}
             texts = {
@@ -84,15 +86,15 @@ def read_inputs(
             }
             count = len(stored)
         else:
-            grid = _grid(plain, header, blank_lines=False)
-            cells = dict(zip(_names(grid.header), each_column(_stripped, grid.columns), strict=True))
+            grid = grid_of(plain, header, blank_lines=False)
+            cells = dict(zip(column_names(grid.header), each_column(stripped, grid.columns), strict=True))
             skipped = int(_begins_with_rule(cells))
             cells, lines = {name: text[skipped:] for name, text in cells.items()}, grid.lines[skipped:]
             if count := len(lines):
                 _refuse_other_rows(cells, lines, grid)
             texts = {name: cells[own] for name, own in _matched(inputs, cells).items()}
             measured = {name: text for name, text in texts.items() if name not in categories}
-            columns = typed(measured, lines, _dialect(grid, decimal, numbers_expected=True))
+            columns = typed(measured, lines, dialect_of(grid.separator, decimal, numbers_expected=True))
         columns |= {
             name: as_labels(text, categories[name]) for name, text in texts.items() if name in categories
         }
@@ -102,17 +104,17 @@ def read_inputs(
 def read_raw(path: Path, *, header: bool = True) -> pd.DataFrame:
     """The rows and columns of `read_table`, with the values that pandas' own readers give for them."""
     with _opened(path) as plain:
-        if plain.suffix.lower() in _PARQUET:
+        if plain.suffix.lower() in PARQUET:
             kept, stored = _from_parquet(plain).dropna(how="all"), pyarrow.parquet.read_table(plain)
             frame = stored.to_pandas()
             # An index that has a name is a column of the table. One that only counts rows is not.
             named = [name for name in frame.index.names if name in stored.column_names]
             frame = frame.reset_index(named).reset_index(drop=True)
-            frame.columns = _names([str(name) for name in frame.columns])
+            frame.columns = column_names([str(name) for name in frame.columns])
             return _numbered(frame.loc[kept.index, kept.columns])
-        grid = _grid(plain, header)
+        grid = grid_of(plain, header)
         cells, used = _filled_cells(grid)
-        places = [place for place, name in enumerate(_names(grid.header)) if name in cells]
+        places = [place for place, name in enumerate(column_names(grid.header)) if name in cells]
         if grid.sheet is None:
             written = pa.table([grid.columns[place] for place in places], list(cells)).filter(used)
             pyarrow.csv.write_csv(written, text := io.BytesIO())
@@ -128,10 +130,15 @@ def read_raw(path: Path, *, header: bool = True) -> pd.DataFrame:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Path]:
-    """The file, unpacked if need be. Whatever goes wrong in reading it becomes one line that names it."""
+    with naming_errors(path), unpacked(path) as plain:
+        yield plain
+
+
+@contextmanager
+def naming_errors(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in reading the file becomes one line that names it."""
     try:
-        with unpacked(path) as plain:
-            yield plain
+        yield
     except OSError as error:
         raise XaikitError(f"cannot read {path}: {error.strerror or error}") from error
     except UnicodeError as error:
@@ -140,17 +147,17 @@ def _opened(path: Path) -> Iterator[Path]:
         raise XaikitError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
 
 
-def _grid(path: Path, header: bool, *, blank_lines: bool = True) -> Grid:
+def grid_of(path: Path, header: bool, *, blank_lines: bool = True) -> Grid:
     suffix = path.suffix.lower()
-    if suffix in _WORKBOOKS:
+    if suffix in WORKBOOKS:
         return workbook_grid(path, header)
     return arff_grid(path) if suffix == ".arff" else text_grid(path, header, blank_lines=blank_lines)
 
 
-def _dialect(grid: Grid, decimal: str | None, *, numbers_expected: bool = False) -> Dialect:
+def dialect_of(separator: str, decimal: str | None, *, numbers_expected: bool = False) -> Dialect:
     if decimal not in (None, ".", ","):
         raise XaikitError(f"the decimal mark is '.' or ',', not {decimal!r}")
-    return Dialect(grid.separator, decimal, numbers_expected)
+    return Dialect(separator, decimal, numbers_expected)
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
@@ -173,13 +180,13 @@ def _from_parquet(path: Path) -> pd.DataFrame:
         limits.check_size(file.metadata.num_rows, file.metadata.num_columns)
         table = file.read()
     columns = {}
-    for name, column in zip(_names(table.column_names), table.columns, strict=True):
+    for name, column in zip(column_names(table.column_names), table.columns, strict=True):
         if not name.startswith("__index_level_"):
-            columns[name] = _stored_column(name, column)
+            columns[name] = stored_column(name, column)
     return pd.DataFrame(columns, copy=False)
 
 
-def _stored_column(name: str, column: pa.ChunkedArray) -> pd.Series:
+def stored_column(name: str, column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_nested(column.type):
@@ -192,10 +199,10 @@ def _stored_column(name: str, column: pa.ChunkedArray) -> pd.Series:
         return column.to_pandas().astype("boolean" if column.null_count else bool)
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.to_pandas()
-    return _stripped(column.cast(pa.string())).to_pandas()
+    return stripped(column.cast(pa.string())).to_pandas()
 
 
-def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     # As signed bytes, all blanks lie below "!". Most columns hold none.
     stored = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
     if any(letters.min(initial=ord("!")) < ord("!") for letters in stored):
@@ -206,9 +213,9 @@ def _stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _filled_cells(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
     """The stripped text of the rows and columns that hold anything, and which rows those are."""
-    texts = each_column(_stripped, grid.columns)
+    texts = each_column(stripped, grid.columns)
     cells = {}
-    for header, name, text in zip(grid.header, _names(grid.header), texts, strict=True):
+    for header, name, text in zip(grid.header, column_names(grid.header), texts, strict=True):
         # Saving through a second program can leave a last column of stray separators.
         is_named = header.strip(" ,;") and grid.header_line is not None
         if is_named or pc.any(pc.match_substring_regex(text, "[^,;]")).as_py():
@@ -229,7 +236,7 @@ def _begins_with_rule(cells: Mapping[str, pa.ChunkedArray]) -> bool:
     return len(cells) > 1 and set(first) == {"-"}
 
 
-def _names(header: Sequence[str]) -> list[str]:
+def column_names(header: Sequence[str]) -> list[str]:
     """Tidied, and made distinct as pandas makes them: a second "a" is "a.1", and "" is "Unnamed: 0"."""
     names = [unicodedata.normalize("NFC", re.sub(r"\s*\n\s*", " ", name).strip()) for name in header]
     if all(names) and len(set(names)) == len(names):
@@ -254,7 +261,7 @@ def _refuse_other_rows(columns: Mapping[str, pa.ChunkedArray], lines: np.ndarray
             return
 
 
-def _refuse_missing_header(
+def refuse_missing_header(
     grid: Grid, cells: Mapping[str, pa.ChunkedArray], columns: Mapping[str, pd.Series]
 ) -> None:
     """The first row is data if it has numbers above the numbers, or else dates or recurring labels."""
@@ -263,7 +270,7 @@ def _refuse_missing_header(
     hint = _NO_HEADER
     if grid.separator == BLANKS and grid.header_line > 1:
         hint = f"put quotes around names and cells of several words, or {hint}"
-    written = dict(zip(_names(grid.header), map(str.strip, grid.header), strict=True))
+    written = dict(zip(column_names(grid.header), map(str.strip, grid.header), strict=True))
     above = [written[name] for name, values in columns.items() if values.dtype.kind in "iuf"]
     if above := [text for text in above if text and not is_gap(text)]:
         try:

@@ -26,7 +26,7 @@ def going_left(trees: Any, first: int, background: np.ndarray, sides: np.ndarray
     for node in range(first, first + len(sides)):
         j, cut, gap = feature[node], threshold[node], gap_goes_left[node]
         for word in range(2 * (left[node] >= 0)):
-            bits = 0
+            bits = np.int64(0)
             for b in range(min(background.shape[1] - 64 * word, 64)):
                 x = background[j, np.uint64(64 * word + b)]
                 bits |= np.int64((x <= cut) | (gap & (x != x))) << b

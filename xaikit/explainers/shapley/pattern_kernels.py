@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 
 from xaikit.core.jit import njit
 from xaikit.explainers.shapley.descent_kernels import trailing_zeros
@@ -19,6 +18,7 @@ SLOTS = 16
 LANES = 8
 """Slots are added up this many at a time, so those of one row lie in two planes."""
 BITS = ((np.arange(1 << LANES)[:, None] >> np.arange(LANES)) & 1).astype(float)
+intrinsic: Any = extending.intrinsic
 
 
 @intrinsic
@@ -92,7 +92,7 @@ def _answer(
         answers[line, lane] = answers[line + 1, lane] = 0.0
     fails, lost = count_bits(own), 0.0
     for first in range(0, kinds, 64):
-        partners = 0
+        partners = np.int64(0)
         for i in range(min(kinds - first, 64)):
             partners |= np.int64(distinct[np.uint64(first + i)] & own == 0) << i
         while partners:

@@ -4,10 +4,9 @@ A mix of a row and a background row reaches a leaf if some features are kept and
 Their shares of the leaf's value depend only on the two counts, so weights are indexed [removed, kept].
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from scipy.special import binom
@@ -22,6 +21,9 @@ from xaikit.explainers.shapley.pattern_kernels import SLOTS
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.forest import Forest
 from xaikit.models.compiled.pipelines import Encoded
+
+Piece = Callable[[], tuple[np.ndarray, np.ndarray]]
+"""Work for one thread. It gives the positions of some rows, and what some trees add for them."""
 
 TREE_BLOCK = 25
 NODE_BLOCK = 1 << 13
@@ -62,7 +64,7 @@ class TreeShap:
     ) -> np.ndarray:
         inputs, values = self._inputs(rows), np.zeros(rows.shape, order="F")
         trees_for = {output: self._trees_for(output) for output in np.unique(outputs)}
-        suits, pieces = self._suits_patterns(trees_for[outputs[0]], len(rows) / len(trees_for)), []
+        suits, pieces = self._suits_patterns(trees_for[outputs[0]], len(rows) / len(trees_for)), list[Piece]()
         for output, trees in trees_for.items():
             own, is_counted = np.flatnonzero(outputs == output), suits[trees]
             pieces += self._by_patterns(trees[is_counted], inputs, own, int(output))
@@ -78,7 +80,7 @@ class TreeShap:
     ) -> np.ndarray:
         """(rows, features, features), as in the shap library: each line sums to its feature's value."""
         inputs, pairs = self._inputs(rows), np.zeros((*rows.shape, self._features))
-        pieces = []
+        pieces: list[Piece] = []
         for output in np.unique(outputs):
             own = np.flatnonzero(outputs == output)
             pieces += self._by_descent(self._trees_for(output), inputs, own, int(output), in_pairs=True)
@@ -116,7 +118,7 @@ class TreeShap:
 
     def _by_patterns(
         self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int
-    ) -> Iterator[Any]:
+    ) -> Iterator[Piece]:
         def add_up(some: np.ndarray, table: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             is_many = len(some) >= GROUPED_FROM_ROWS
             kernel = pattern_kernels.add_by_groups if is_many else pattern_kernels.add_by_patterns
@@ -133,7 +135,7 @@ class TreeShap:
 
     def _by_descent(
         self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int, *, in_pairs: bool = False
-    ) -> Iterator[Any]:
+    ) -> Iterator[Piece]:
         def add_up(some: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             first, last = self._bounds[block[0]], self._bounds[block[-1] + 1]
             roots, rows, outputs = self.forest.trees.root[block], inputs[some], np.full(len(some), output)

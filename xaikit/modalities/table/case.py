@@ -30,6 +30,7 @@ def table_case(
     jobs: int | None,
     progress: Progress,
     also: Sequence[Any] = (),
+    warn: bool = True,
 ) -> tuple[Case, pd.DataFrame]:
     """The case, and its rows as a DataFrame. What was assumed about the model is raised as warnings.
 
@@ -51,7 +52,7 @@ def table_case(
     for own_rows in tables:
         black_box = verify(black_box, schema, own_rows)
     encoded, known_encoded = (schema.encode(adapter.feed.shown(one)) for one in (asked, known))
-    for note in black_box.notes:
+    for note in black_box.notes if warn else ():
         warnings.warn(note, stacklevel=3)
     task: Task = "classification" if black_box.classes else "regression"
     case = Case(

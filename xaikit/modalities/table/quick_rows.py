@@ -160,7 +160,7 @@ def _cells(rows: Any, usual: RowEncoder) -> tuple[np.ndarray, Hashable]:
 def _key(value: Any) -> Hashable:
     """Python takes True for 1, and no NaN for another."""
     if value is None or value is pd.NA:
-        return type(value)
+        return repr(value)
     return float if value != value else (isinstance(value, bool | np.bool_), value)
 
 

@@ -134,7 +134,7 @@ def _symmetric_nodes(tests: list[tuple[int, float, bool]], leaf_values: list[flo
     by_level = np.array([*tests[::-1], (0, 0, 0)], float).repeat(1 << np.arange(len(tests) + 1), axis=0)
     left = np.append(np.arange(1, 2 * leaves - 1, 2), np.full(leaves, -1))
     values = np.reshape(leaf_values, (leaves, -1))
-    return Nodes(left, left + 1, *by_level.T, np.vstack([np.zeros_like(values[1:]), values]))
+    return _nodes(left, by_level, np.vstack([np.zeros_like(values[1:]), values]))
 
 
 def _nested_nodes(root: dict[str, Any], test: Any) -> Nodes:
@@ -144,4 +144,9 @@ def _nested_nodes(root: dict[str, Any], test: Any) -> Nodes:
         nodes += [node["left"], node["right"]] if "split" in node else []
     tests = np.array([test(node["split"]) if "split" in node else (0, 0, 0) for node in nodes], float)
     values = np.broadcast_arrays(*(np.atleast_1d(node.get("value", 0.0)) for node in nodes))
-    return Nodes(np.array(left), np.array(left) + 1, *tests.T, np.array(values, float))
+    return _nodes(np.array(left), tests, np.array(values, float))
+
+
+def _nodes(left: np.ndarray, tests: np.ndarray, values: np.ndarray) -> Nodes:
+    feature, threshold, gap_goes_left = tests.T
+    return Nodes(left, left + 1, feature, threshold, gap_goes_left, values)

@@ -6,26 +6,23 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack
 from importlib import import_module
-from importlib.util import find_spec
 from queue import SimpleQueue
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
 from xaikit import __version__
-from xaikit.core.errors import XaikitError, describe
+from xaikit.core.errors import XaikitError
 from xaikit.core.progress import Progress
 from xaikit.core.threads import collect_garbage_seldom, cores
+from xaikit.pipeline.cluster import WORKER_DIED, check_version, dask_client
 from xaikit.pipeline.study.runs import Figures, Share
 
 START_SECONDS = 2.0
 """About what a new process needs for its imports."""
 IDLE_SECONDS = 10
 """After this a process without work ends, so none outlives a killed study for long."""
-CONNECT_SECONDS = 10
-_DIED = "a worker died, most likely for lack of memory; try fewer jobs or fewer rows"
 
 
 def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progress) -> Iterator[list[Figures]]:
@@ -42,25 +39,15 @@ def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progres
 
 
 def on_cluster(shares: Sequence[Share], scheduler: Any) -> Iterator[list[Figures]]:
-    """`scheduler` is an address or a client. Dask itself runs again what a lost worker held."""
-    if find_spec("distributed") is None:
-        raise XaikitError('a scheduler needs Dask; in xaikit\'s source folder, run: pip install ".[dask]"')
-    from distributed import Client, KilledWorker, as_completed
+    with dask_client(scheduler) as client:
+        from distributed import as_completed
 
-    with ExitStack() as stack:
-        client = scheduler
-        if not isinstance(client, Client):
-            try:
-                client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False))
-            except (OSError, ValueError, TypeError) as error:
-                raise XaikitError(f"no Dask scheduler answers at {scheduler}: {describe(error)}") from error
         # Not through joblib's backend, which scatters arguments: those are lost with their worker.
         futures = client.map(_run_remotely, shares, version=__version__, pure=False)
-        stack.callback(client.cancel, futures)
         try:
             yield from (future.result() for future in as_completed(futures, loop=client.loop))
-        except KilledWorker as error:
-            raise XaikitError(f"{_DIED}, and check that each has xaikit and its plugins") from error
+        finally:
+            client.cancel(futures)
 
 
 def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -> Iterator[list[Figures]]:
@@ -87,7 +74,7 @@ def _beside_processes(shares: Sequence[Share], count: int, progress: Progress) -
             share = _next(waiting) if finished.empty() else None
             yield finished.get().result() if share is None else share.run(1, progress)
     except BrokenProcessPool as error:
-        raise XaikitError(_DIED) from error
+        raise XaikitError(WORKER_DIED) from error
     finally:
         waiting.clear()
         pool.shutdown(kill_workers=True)
@@ -106,8 +93,7 @@ def _start_up() -> None:
 
 
 def _run_remotely(share: Share, version: str) -> list[Figures]:
-    if version != __version__:
-        raise XaikitError(f"a worker has xaikit {__version__}, and this machine {version}; install the same")
+    check_version(version)
     return share.run()
 
 
