@@ -53,6 +53,7 @@ _HOMES = {
     "reproduce": "xaikit.papers",
     "run_explainer": "xaikit.core.runs",
     "study": "xaikit.pipeline.study.grid",
+    "synthetic_table": "xaikit.data.synthetic",
     "trace": "xaikit.whitebox.reasoning.api",
     "train": "xaikit.tenet.training",
 }

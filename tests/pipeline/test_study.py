@@ -107,7 +107,7 @@ def test_the_command_writes_one_table_and_one_report(tmp_path, capsys, monkeypat
         ("--datasets ,", "at least one data set"),
         ("--datasets prices.csv", "prices.csv:target=price"),
         ("--datasets prices.csv:taget=a", "did you mean 'target'"),
-        ("--datasets iris --models forest.joblib", "give their names"),
+        ("--datasets iris --models forest.joblib", "cannot read the model"),
         ("--datasets iris --models lnear", "did you mean 'linear'"),
         ("--datasets iris --seeds 0", "seeds must be"),
         ("--datasets iris --seeds 99999999999", "at most 1,000 seeds"),

@@ -65,6 +65,16 @@ def test_a_new_plugin_passes_its_own_test_and_appears_in_the_list_and_the_report
     assert "fresh-idea" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_plugin_takes_the_place_of_a_built_in_of_its_name(install, tmp_path):
+    assert main(["new-plugin", "occlusion", "--out", "."]) == 0
+    install("xaikit_occlusion", point="occlusion")
+    assert Registry.installed().load("explainer", "occlusion").__module__ == "xaikit_occlusion.explainer"
+    assert main(["check-plugin", "occlusion"]) == 0
+    install("rival", OFFER.replace('"mine"', '"occlusion"').format(answer=0), point="rival")
+    with pytest.raises(xaikit.XaikitError, match="both offer"):
+        Registry.installed().entry("explainer", "occlusion")
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("taken", "already exists"), ("lime", "already an explainer"), ("../x", "cannot name")],

@@ -18,6 +18,7 @@ _INPUT_OPTIONS = (
     "datasets",
     "data",
     "model",
+    "models",
     "explainers",
     "grammar",
     "knowledge",

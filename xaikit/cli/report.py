@@ -50,7 +50,7 @@ def _job_and_page(path: Path, hide_rows: bool) -> tuple[Job, str]:
     from xaikit.results.study import FILE_NAME, Study
 
     if path.name == FILE_NAME or ((path / FILE_NAME).exists() and not (path / "result.json").exists()):
-        data = Study.load(path).data
+        data = (Study(Study.load(path).data).without_rows() if hide_rows else Study.load(path)).data
         return Job.of("study", data), study.render(data)
     result = load(path)
     data = (result.without_rows() if hide_rows else result).data

@@ -30,6 +30,8 @@ class Check(Protocol):
     title: str
     bounds: tuple[float, float] | None = (0.0, 1.0)
     """The lowest and highest score. None for a score in the model's own unit, which studies cannot pool."""
+    unit_free: bool = False
+    """Set it for a score without bounds that means the same on every data set, so that studies pool it."""
     higher_is_better: bool = True
     inputs: tuple[str, ...] | None = None
     """The modalities that it takes, such as ("table",). None stands for all."""

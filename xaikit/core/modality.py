@@ -16,6 +16,7 @@ from xaikit.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from xaikit.core.runs import Run
+    from xaikit.data.tables.table import Table
     from xaikit.models.black_box import BlackBox
 
 
@@ -126,6 +127,10 @@ class ModelAndData:
     def local_fit(self) -> LocalFit | None:
         """None where this kind of input has no small changes, and so no question of sensitivity."""
         return None
+
+    def retrained(self, training: Table) -> BlackBox:
+        """The same kind of model, fitted on other rows. Only asked of a table's stock model."""
+        raise NotImplementedError
 
     def reference(self, runs: Mapping[str, Run]) -> Reference | None:
         """The first white box among the answers."""

@@ -31,7 +31,7 @@ def flag_value(option: str, text: str) -> bool:
 
 def dataset_name(dataset: str | Path) -> str:
     """A data set's name from its file's: "cars" for cars.csv and for cars.csv.gz."""
-    path = Path(dataset)
+    path = Path(split_options(str(dataset))[0])
     return Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem
 
 

@@ -176,11 +176,18 @@ class CheckDefinition(Record, frozen=True):
     higher_is_better: bool
     question: str | None = None
     best_answer: str | None = None
+    unit_free: bool = False
 
     @classmethod
     def of(cls, check: Check, meaning: str) -> "CheckDefinition":
         return cls(
-            str(check.title), meaning, check.bounds, check.higher_is_better, check.question, check.best_answer
+            str(check.title),
+            meaning,
+            check.bounds,
+            check.higher_is_better,
+            check.question,
+            check.best_answer,
+            check.unit_free,
         )
 
 

@@ -1,16 +1,19 @@
 """From what the user gave as data to a labelled table."""
 
+import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xaikit.core.errors import XaikitError, listed
-from xaikit.core.options import dataset_name
+from xaikit.core.errors import XaikitError, listed, unknown_name
+from xaikit.core.options import dataset_name, split_options
 from xaikit.data.images.annotations import ImageSet
 from xaikit.data.tables.schema import as_frame
 from xaikit.data.tables.table import Table, Task
@@ -36,6 +39,11 @@ class Source:
     """For a file: gives the rows and columns of `frame` as pandas reads them, with nothing cleaned."""
     own_index: pd.Index | None = None
     """The user's index, where `frame` has another because theirs repeats. It may date the rows."""
+
+    @classmethod
+    def of(cls, table: Table) -> "Source":
+        frame = table.X.assign(**{table.target: table.y})
+        return cls(table.name, frame, table.target, table.task, registered=table)
 
     def table(self, drop: Sequence[str] = (), keep: Sequence[str] = ()) -> Table:
         if self.registered is not None and not drop and not keep:
@@ -71,7 +79,7 @@ def load_dataset(
 
 
 def open_dataset(
-    dataset: str | Path,
+    dataset: str | Path | Table,
     registry: Registry,
     *,
     target: str | None = None,
@@ -81,25 +89,51 @@ def open_dataset(
     header: bool = True,
     decimal: str | None = None,
 ) -> Source | ImageSet | Path:
-    path = Path(dataset).expanduser()
+    if isinstance(dataset, Table):
+        return _of_registered(dataset, dataset.name, target, task, drop)
+    path, (name, settings) = Path(dataset).expanduser(), split_options(str(dataset))
     if path.is_dir() and dataset not in registry.names("dataset"):
         if target or task or drop:
             raise XaikitError(f"{dataset} is a folder of images, so it takes no --target, --task or --drop")
         return path
-    if path.is_file() or path.suffix or len(path.parts) > 1:
+    has_options = settings and name.casefold() in map(str.casefold, registry.names("dataset"))
+    if not has_options and (path.is_file() or path.suffix or len(path.parts) > 1):
         from xaikit.data.tables.reader import read_raw, read_table
 
         frame = read_table(path, as_text=drop, header=header, decimal=decimal)
         return Source(
             dataset_name(path), frame, target, task, named=header, raw=partial(read_raw, path, header=header)
         )
-    table = registry.load("dataset", str(dataset))(data_dir)
+    return _of_registered(_registered(str(dataset), registry, data_dir), dataset, target, task, drop)
+
+
+def _registered(request: str, registry: Registry, data_dir: Path | None) -> Table | ImageSet:
+    """Options, as in "synthetic:noise=0.5", are the keyword arguments of the data set's function."""
+    name, settings = split_options(request)
+    load, options = registry.load("dataset", name), {}
+    known = list(signature(load).parameters)[1:] if settings else []
+    for option, text in settings:
+        if option not in known:
+            raise unknown_name(f"{name} option", option, known)
+        options[option] = text
+        with suppress(ValueError):
+            options[option] = json.loads(text)
+    return load(data_dir, **options)
+
+
+def _of_registered(
+    table: Table | ImageSet, name: Any, target: str | None, task: Task | None, drop: Sequence[str]
+) -> Source | ImageSet:
     if not isinstance(table, Table):
         if target or task or drop:
-            raise XaikitError(f"{dataset} is no table, so it takes no --target, --task or --drop")
+            raise XaikitError(f"{name} is no table, so it takes no --target, --task or --drop")
         return table
-    source = Source(table.name, table.X.assign(**{table.target: table.y}), target or table.target, task)
-    return source if target or task else replace(source, task=table.task, registered=table)
+    source = Source.of(table)
+    return (
+        replace(source, target=target or table.target, task=task, registered=None)
+        if target or task
+        else source
+    )
 
 
 def from_memory(X: Any, y: Any, *, target: str | None, task: Task | None) -> Source:

@@ -11,7 +11,7 @@ from xaikit.core.modality import RunConfig
 from xaikit.core.options import split_list
 from xaikit.core.progress import Progress, silent
 from xaikit.data.sources import open_dataset
-from xaikit.data.tables.table import Task
+from xaikit.data.tables.table import Table, Task
 from xaikit.pipeline.arguments import check_numbers, names_in
 from xaikit.pipeline.cache import remembering
 from xaikit.pipeline.flow import evaluate
@@ -25,7 +25,7 @@ def compare(
     X: Any = None,
     y: Any = None,
     *,
-    dataset: str | Path | None = None,
+    dataset: str | Path | Table | None = None,
     target: str | None = None,
     header: bool = True,
     decimal: str | None = None,

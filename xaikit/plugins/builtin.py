@@ -60,6 +60,11 @@ def xaikit_datasets() -> list[Entry]:
         Entry(
             "quadratic-d", "the same, with the discriminant d", "xaikit.data.tables.quadratic:roots_with_d"
         ),
+        Entry(
+            "synthetic",
+            "rows from a known law, as in synthetic:correlation=0.8",
+            "xaikit.data.synthetic:synthetic_table",
+        ),
         Entry("iris", "Fisher's 150 irises of three species", "xaikit.data.tables.iris:iris"),
         Entry(
             "coco", "COCO 2017's photographs: --data-dir, or a 20 GB download", "xaikit.data.images.coco:coco"
@@ -148,6 +153,59 @@ def xaikit_checks() -> list[Entry]:
             "control_unread",
             "white_box:ControlUnread",
             "Explaining the white box itself, its weight on inputs that cannot matter.",
+        ),
+        check(
+            "truth_reliance",
+            "truth:TrueReliance",
+            "Its cosine with the Shapley values of the law behind the data.",
+        ),
+        check(
+            "truth_evidence", "truth:TrueEvidence", "Its cosine with the law's conditional Shapley values."
+        ),
+        check(
+            "truth_sensitivity",
+            "truth:TrueSensitivity",
+            "Read as slopes, its cosine with the law's gradient.",
+        ),
+        check(
+            "pgi",
+            "prediction_gap:important",
+            "The output's change under noise on its top quarter of features (Dai et al., 2022).",
+        ),
+        check(
+            "pgu",
+            "prediction_gap:unimportant",
+            "The output's change under noise on all its other features (Dai et al., 2022).",
+        ),
+        check(
+            "ris",
+            "robustness:RelativeInputStability",
+            "Its largest relative change nearby, over the row's (Agarwal et al., 2022).",
+        ),
+        check(
+            "ros",
+            "robustness:RelativeOutputStability",
+            "Its largest relative change nearby, over the output's (Agarwal et al., 2022).",
+        ),
+        check(
+            "max_sensitivity",
+            "robustness:MaxSensitivity",
+            "Its largest change nearby, as a share of its length (Yeh et al., 2019).",
+        ),
+        check(
+            "infidelity",
+            "infidelity:Infidelity",
+            "Its squared error in predicting what removing features does (Yeh et al., 2019).",
+        ),
+        check(
+            "sparseness",
+            "sparseness:Sparseness",
+            "The Gini index of its absolute values (Chalasani et al., 2020).",
+        ),
+        check(
+            "roar",
+            "retraining:RemoveAndRetrain",
+            "The accuracy or R² lost by training again without its top features (Hooker et al., 2019).",
         ),
         check(
             "randomisation",

@@ -22,7 +22,14 @@ from xaikit.core.options import split_list
 PAGE = "report.html"
 FILES = {  # The first of each is the record, by which a folder's job is known.
     "compare": ("result.json",),
-    "study": ("study.json", "study.csv"),
+    "study": (
+        "study.json",
+        "study.csv",
+        "study-tests.csv",
+        "study-table.csv",
+        "study-table.md",
+        "study-table.tex",
+    ),
     "discover": ("whitebox.json", "exceptions.csv"),
 }
 _DEFINING_OPTIONS = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from xaikit.core.errors import XaikitError, listed, unknown_name
 from xaikit.data.tables import suspects, timeline
 from xaikit.data.tables.limits import MAX_CLASSES
 from xaikit.data.tables.schema import Schema, as_frame
+
+if TYPE_CHECKING:
+    from xaikit.data.synthetic import Law
 
 Task = Literal["classification", "regression"]
 
@@ -35,6 +38,8 @@ class Table:
     """If false, `y` holds a model's predictions, and no true labels are known."""
     times: np.ndarray | None = None
     """If the rows are dated, each one's place in time."""
+    law: "Law | None" = None
+    """For generated rows, the law behind the target. Only the checks against the truth read it."""
 
     @classmethod
     def of(

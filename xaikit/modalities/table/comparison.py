@@ -33,6 +33,7 @@ from xaikit.modalities.table.selection import Selection
 from xaikit.modalities.table.subject import Subject
 from xaikit.models.adapters.invariant import verify
 from xaikit.models.adapters.outputs import outputs_to_explain
+from xaikit.models.black_box import BlackBox
 from xaikit.models.groups import feature_of_columns, grouped, grouping_of
 
 ENOUGH_TO_JUDGE = 500
@@ -137,6 +138,9 @@ class TableComparison(ModelAndData):
 
     def local_fit(self) -> LocalFit:
         return judging.local_fit(self._neighbourhood)
+
+    def retrained(self, training: Table) -> BlackBox:
+        return self.subject.make_model(training, self.config.progress)
 
     def reference(self, runs: Mapping[str, Run]) -> Reference | None:
         reference, grouping = find_reference(self.columns, runs, self.held_out), grouping_of(self.case)

@@ -118,7 +118,12 @@ def _around(
         schema=schema,
     )
     return Subject(
-        replace(table, notes=(*notes, *table.notes), labelled=target is not None),
+        replace(
+            table,
+            notes=(*notes, *table.notes),
+            labelled=target is not None,
+            law=source.registered and source.registered.law,
+        ),
         lambda *_: black_box,
         is_stock=False,
         frame_of=lambda rows: adapter.feed.shown(adapter.aligned(rows)),

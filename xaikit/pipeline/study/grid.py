@@ -5,39 +5,37 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from xaikit.core.errors import XaikitError, unknown_name
+from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Explainer, traits_of
 from xaikit.core.modality import RunConfig
-from xaikit.core.options import flag_value, split_list, split_options
 from xaikit.core.progress import Progress, silent
-from xaikit.data.sources import Source, open_dataset
 from xaikit.data.tables.table import Table
 from xaikit.modalities.table.modality import Tables
 from xaikit.modalities.table.sampling import sampled_split
-from xaikit.modalities.table.selection import DEFAULT_ROWS
-from xaikit.modalities.table.subject import DEFAULT_MODEL
-from xaikit.models.adapters.files import names_a_file
 from xaikit.pipeline.arguments import check_numbers
-from xaikit.pipeline.resolve import DEFAULT_QUESTION, Plan, Requests, explainers_for
+from xaikit.pipeline.resolve import DEFAULT_QUESTION, Plan, Requests, explainers_for, modality_for
+from xaikit.pipeline.study.inputs import StudyData, distinct, models_for, open_datasets
 from xaikit.pipeline.study.runs import Figures, Share
 from xaikit.pipeline.study.summary import summary_records
 from xaikit.pipeline.study.workers import on_cluster, on_this_machine
 from xaikit.plugins.registry import Registry
+from xaikit.results.result import Result
 from xaikit.results.study import Study
 
 MOST_SEEDS = 1000
 
 
 def study(
-    datasets: str | Path | Table | Iterable[str | Path | Table],
-    models: str | Iterable[str] = DEFAULT_MODEL,
+    datasets: Any,
+    models: Any = None,
     explainers: Requests | None = None,
     seeds: int | Iterable[int] = 5,
     *,
     question: str = DEFAULT_QUESTION,
     checks: str | Sequence[str] = (),
-    rows: int = DEFAULT_ROWS,
-    background: int = 100,
+    rows: int | None = None,
+    background: int | None = None,
+    regions: int | None = None,
     data_dir: str | Path | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
@@ -46,37 +44,92 @@ def study(
 ) -> Study:
     """Run every explainer on every data set, model and seed, and rank the explainers across it all.
 
-    A data set is a name from `xaikit list`, a `Table`, or a file as in "cars.csv:target=mpg:drop=name".
-    Models are names from `xaikit list`, trained anew for each run. `seeds` is a count, or the seeds
-    themselves. The work is spread over `jobs` cores, or over the Dask cluster whose address or client
-    is `scheduler`; neither changes a number. Finished pieces are kept in the folder `cache`.
+    Parameters
+    ----------
+    datasets
+        Names from `xaikit list`, `Table`s, folders of images, or files as in "cars.csv:target=mpg:drop=name".
+        A mapping from names also takes data in memory, as `X` or `(X, y)`.
+    models
+        Names of stock models, which are trained anew for each run; or fitted models and their files. In a
+        mapping from labels, a value may itself map each data set's name to its model. By default
+        "random-forest".
+    explainers, question, checks, rows, background, regions, data_dir
+        As for `xaikit.compare`. `rows` and `background` are counts.
+    seeds
+        A count, or the seeds themselves.
+    jobs, scheduler
+        The number of cores, or the address or client of a Dask cluster. Neither changes a number.
+    cache
+        A folder in which to keep finished pieces of the work.
+    progress
+        Is called with the name of the current stage, and the share of it that is done.
 
-        found = xaikit.study(["iris", "quadratic"], ["random-forest", "mlp"], ["lime", "shap"], seeds=5)
-        found.ranking
+    Returns
+    -------
+    Study
+        The ranking, paired tests, tables for a paper, and each run's own result.
+
+    Example
+    -------
+    >>> study = xaikit.study(["iris", "quadratic"], ["random-forest", "mlp"], ["lime", "shap"], seeds=5)
+    >>> print(study.to_latex())
     """
-    check_numbers(0, rows=rows, background=background, jobs=jobs)
+    check_numbers(0, rows=rows, background=background, regions=regions, jobs=jobs)
     registry, seeds = Registry.installed(), _seeds(seeds)
-    names = _distinct("model", [_model_name(model, registry) for model in _each(models)])
-    chosen = explainers_for(Tables().default_explainers(None) if explainers is None else explainers, registry)
+    # Before the data is read, so that a slip in a name is noticed at once.
+    chosen = {} if explainers is None else explainers_for(explainers, registry)
     plan = Plan.of(chosen, registry, checks, question=question)
     if any(hasattr(explainer, "for_rows") for explainer in chosen.values()):
-        raise XaikitError("a study trains its own models, so attributions from elsewhere belong in compare")
+        raise XaikitError("a study chooses its own rows, so attributions from elsewhere belong in compare")
     progress("reading the data", 0.0)
-    tables = [_table(dataset, registry, data_dir) for dataset in _each(datasets)]
-    _distinct("data set", [table.name for table in tables])
+    opened = open_datasets(datasets, registry, data_dir)
+    own_models = models_for(models, opened, registry)
+    chosen = chosen or explainers_for(_default_explainers(opened, registry), registry)
     folder = None if cache is None else Path(cache).expanduser().absolute()
     shares, records = [], {}
-    for seed in seeds:
-        for table in tables:
-            noted, training, held_out = sampled_split(table, seed)
-            records[table.name] = _dataset_record(noted)
-            config = RunConfig(rows=rows, background=background, seed=seed)
-            shares.append(
-                Share(table.name, training, held_out, names, chosen, tuple(plan.checks), config, folder)
-            )
+    for dataset in opened:
+        own = own_models[dataset.name]
+        is_table = isinstance(modality_for(dataset.data, registry, {}), Tables)
+        stock = [is_table and isinstance(model, str) for model in own.values()]
+        table = dataset.table() if any(stock) else None
+        for seed in seeds:
+            split = None
+            if table is not None:
+                noted, training, held_out = sampled_split(table, seed)
+                records[dataset.name], split = _table_record(noted), (training, held_out)
+            config = RunConfig(rows=rows, background=background, regions=regions, seed=seed)
+            # Stock models need only the split, which is far smaller than a large table.
+            sent = replace(dataset, data=None, y=None) if all(stock) else dataset
+            shares.append(Share(sent, split, own, chosen, tuple(plan.checks), plan.question, config, folder))
+    shares.sort(key=lambda share: share.config.seed)
+    runs = _run_all(shares, jobs, scheduler, progress)
+    names, labels = (
+        list(own_models),
+        list(dict.fromkeys(label for own in own_models.values() for label in own)),
+    )
+    runs.sort(key=lambda run: (names.index(run["dataset"]), labels.index(run["model"]), run["seed"]))
+    _check_something_ran(runs, chosen)
+    results = {
+        (run["dataset"], run["model"], run["seed"]): run.pop("result") for run in runs if "result" in run
+    }
+    grid = {
+        "datasets": {name: records.get(name) or _dataset_record(name, runs, results) for name in names},
+        "models": labels,
+        "explainers": list(chosen),
+        "seeds": seeds,
+        "rows": rows or max(len(result.record.rows.ids) for result in results.values()),
+    }
+    checks_run = {
+        name: one for result in results.values() for name, one in result.record.check_definitions.items()
+    }
+    grid["checks"] = [name for name, check in plan.checks.items() if not check.default and name in checks_run]
+    summary = summary_records(runs, checks_run, plan.question)
+    return Study.of({"grid": grid, "check_definitions": checks_run, **summary, "runs": runs}, results)
 
+
+def _run_all(shares: Sequence[Share], jobs: int | None, scheduler: Any, progress: Progress) -> list[Figures]:
     runs: list[Figures] = []
-    total = len(shares) * len(names)
+    total = sum(len(share.models) for share in shares)
 
     def report(stage: str = "", _: float = 0.0) -> None:
         progress(f"{len(runs)} of {total} runs done{stage and ': '}{stage}", len(runs) / total)
@@ -85,27 +138,7 @@ def study(
     for done in on_this_machine(shares, jobs, report) if scheduler is None else on_cluster(shares, scheduler):
         runs += done
         report()
-    runs.sort(key=lambda r: (list(records).index(r["dataset"]), names.index(r["model"]), r["seed"]))
-    _check_something_ran(runs, chosen)
-    grid = {"datasets": records, "models": names, "explainers": list(chosen), "seeds": seeds, "rows": rows}
-    checks_run = {name: check for run in runs for name, check in run.pop("check_definitions", {}).items()}
-    summary = summary_records(runs, checks_run, plan.question)
-    return Study.of({"grid": grid, "check_definitions": checks_run, **summary, "runs": runs})
-
-
-def _each(given: Any) -> list[Any]:
-    if isinstance(given, str) and not Path(given).is_file():
-        return split_list(given)
-    return list(given) if isinstance(given, list | tuple) else [given]
-
-
-def _distinct(kind: str, names: Sequence[Any]) -> tuple[Any, ...]:
-    if not names:
-        raise XaikitError(f"name at least one {kind}")
-    if twice := [name for place, name in enumerate(names) if name in names[:place]]:
-        hint = "; tell them apart as in FILE:name=NAME" if kind == "data set" else ""
-        raise XaikitError(f"the {kind} {twice[0]!r} is asked for twice{hint}")
-    return tuple(names)
+    return runs
 
 
 def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
@@ -116,52 +149,16 @@ def _seeds(seeds: int | Iterable[int]) -> tuple[int, ...]:
         raise XaikitError(f"a study takes at most {MOST_SEEDS:,} seeds")
     for seed in seeds:
         check_numbers(seed)
-    return _distinct("seed", sorted(map(int, seeds)))
+    return distinct("seed", sorted(map(int, seeds)))
 
 
-def _model_name(model: Any, registry: Registry) -> str:
-    if not isinstance(model, str) or names_a_file(model):
-        raise XaikitError("a study trains its models, so give their names; compare takes a fitted one")
-    return registry.entry("model", model).name
+def _default_explainers(datasets: Sequence[StudyData], registry: Registry) -> list[str]:
+    """Those that are a default on every data set."""
+    first, *others = (modality_for(one.data, registry, {}).default_explainers(one.data) for one in datasets)
+    return [name for name in first if all(name in other for other in others)]
 
 
-def _table(dataset: Any, registry: Registry, data_dir: str | Path | None) -> Table:
-    if isinstance(dataset, Table):
-        return dataset
-    if not isinstance(dataset, str | Path):
-        raise XaikitError("a data set is a name, a file, or xaikit.Table.of(frame, target, name=...)")
-    place, settings = split_options(str(dataset))
-    options: dict[str, list[Any]] = {
-        option: [] for option in ("target", "task", "drop", "keep", "name", "header", "decimal")
-    }
-    for option, text in settings:
-        if option not in options:
-            raise unknown_name("data set option", option, options)
-        options[option].append(text)
-    target, task, name, decimal = (
-        (options[key] or [None])[-1] for key in ("target", "task", "name", "decimal")
-    )
-    folder = None if data_dir is None else Path(data_dir)
-    header = all(flag_value("header", text) for text in options["header"])
-    source = open_dataset(
-        place,
-        registry,
-        target=target,
-        task=task,
-        data_dir=folder,
-        drop=options["drop"],
-        header=header,
-        decimal=decimal,
-    )
-    if not isinstance(source, Source):
-        raise XaikitError(f"{place} holds images, and a study takes tables; compare takes images")
-    if source.target is None:
-        raise XaikitError(f"name the column to predict, as in {place}:target={source.frame.columns[-1]}")
-    table = source.table(options["drop"], options["keep"])
-    return replace(table, name=name or table.name)
-
-
-def _dataset_record(table: Table) -> dict[str, Any]:
+def _table_record(table: Table) -> dict[str, Any]:
     rows, features = table.X.shape
     return {
         "rows": rows,
@@ -170,6 +167,17 @@ def _dataset_record(table: Table) -> dict[str, Any]:
         "task": table.task,
         "notes": table.notes,
     }
+
+
+def _dataset_record(name: str, runs: Sequence[Figures], results: Mapping[Any, Result]) -> dict[str, Any]:
+    """Without a stock model, a data set is known only from its runs."""
+    for (dataset, *_), result in results.items():
+        if dataset == name:
+            record = result.record.dataset
+            facts = {key: getattr(record, key) for key in ("rows", "features", "target", "task", "notes")}
+            return facts | {"features": len(record.features)}
+    run = next(run for run in runs if run["dataset"] == name)
+    raise XaikitError(f"every run on {name} failed: {run['failures'][run['model']]}")
 
 
 def _check_something_ran(runs: Sequence[Figures], chosen: Mapping[str, Explainer]) -> None:

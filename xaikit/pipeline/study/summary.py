@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from xaikit.core.records import CheckDefinition
-from xaikit.evaluation.ranking import over_seeds, ranks
+from xaikit.evaluation.ranking import holm, over_seeds, p_value, ranks
 from xaikit.metrics.grades import grade
 from xaikit.metrics.intervals import Estimate
 from xaikit.pipeline.study.runs import Figures
@@ -23,12 +24,14 @@ def summary_records(
         names = dict.fromkeys(run[key] for run in runs)
         return {name: _ranking([run for run in runs if run[key] == name], question) for name in names}
 
+    by_question = {name: _ranking(runs, name) for name, check in checks.items() if check.question == name}
     return {
         "question": question,
         "ranking": _ranking(runs, question),
-        "by_question": {
-            name: _ranking(runs, name) for name, check in checks.items() if check.question == name
-        },
+        "by_question": by_question,
+        "paired_tests": [
+            test for name, one in by_question.items() for test in _paired_tests(runs, name, one)
+        ],
         "by_dataset": rankings_by("dataset"),
         "by_model": rankings_by("model"),
         "checks": _check_records(*_comparable(runs, question), checks),
@@ -77,43 +80,63 @@ def _ranking(all_runs: Sequence[Figures], question: str) -> dict[str, Any]:
     }
 
 
+def _paired_tests(
+    all_runs: Sequence[Figures], question: str, ranking: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Each explainer's lead over each one below it. Both met the same split, model and rows in a run."""
+    runs, tests = _comparable(all_runs, question)[0], []
+    for a, b in combinations([place["explainer"] for place in ranking["places"]], 2):
+        leads = [(run, run["scores"][a][question] - run["scores"][b][question]) for run in runs]
+        p = p_value(_by_seed(leads))
+        figures = asdict(_pooled(leads, None)) | {"p": p, "p_holm": None, "pairs": len(runs)}
+        tests.append({"question": question, "a": a, "b": b, **figures})
+    tested = [test for test in tests if test["p"] is not None]
+    for test, corrected in zip(tested, holm([test["p"] for test in tested]), strict=True):
+        test["p_holm"] = corrected
+    return tests
+
+
 def _check_records(
     runs: Sequence[Figures], names: Sequence[str], checks: Mapping[str, CheckDefinition]
 ) -> list[dict[str, Any]]:
     """Without the checks in the model's own unit, which cannot be averaged over data sets."""
-    ranges = {name: check.bounds for name, check in checks.items()} | {"seconds": (0, np.inf)}
-    found = defaultdict(list)
+    ranges = {name: check.bounds for name, check in checks.items() if check.bounds or check.unit_free}
+    ranges["seconds"] = (0, np.inf)
+    scores = defaultdict(list)
     for run in runs:
         for name in names:
             for check, score in run["scores"][name].items():
-                if ranges.get(check):
-                    found[name, check].append((run, score))
+                if check in ranges:
+                    scores[name, check].append((run, score))
     return [
-        {"explainer": name, "check": check, **asdict(_pooled(scored, ranges[check]))}
-        for (name, check), scored in found.items()
+        {"explainer": name, "check": check, **asdict(_pooled(scored, ranges[check])), "runs": len(scored)}
+        for (name, check), scored in scores.items()
     ]
 
 
 def _agreement_records(runs: Sequence[Figures]) -> list[dict[str, Any]]:
-    found = defaultdict(list)
+    scores = defaultdict(list)
     for run in runs:
         for pair in run["pairs"]:
             for metric in _AGREEMENT_RANGES:
-                found[pair["a"], pair["b"], metric].append((run, pair[metric]))
+                scores[pair["a"], pair["b"], metric].append((run, pair[metric]))
     return [
         {"a": a, "b": b, "metric": metric, **asdict(_pooled(scored, _AGREEMENT_RANGES[metric]))}
-        for (a, b, metric), scored in found.items()
+        for (a, b, metric), scored in scores.items()
     ]
 
 
 def _pooled(scored: Iterable[tuple[Figures, float]], bounds: tuple[float, float] | None) -> Estimate:
-    """Models on one split share its luck, so they are averaged before the seeds' spread is taken."""
+    estimate, (floor, ceiling) = over_seeds(_by_seed(scored)), bounds or (-np.inf, np.inf)
+    return Estimate(estimate.mean, max(estimate.low, floor), min(estimate.high, ceiling))
+
+
+def _by_seed(scored: Iterable[tuple[Figures, float]]) -> list[np.ndarray]:
+    """For each data set, a score for each seed. Models on one split share its luck, so they are averaged."""
     groups: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run, score in scored:
         groups[run["dataset"]][run["seed"]].append(score)
-    found = over_seeds([np.array([np.mean(own) for own in seeds.values()]) for seeds in groups.values()])
-    floor, ceiling = bounds or (-np.inf, np.inf)
-    return Estimate(found.mean, max(found.low, floor), min(found.high, ceiling))
+    return [np.array([np.mean(own) for own in seeds.values()]) for seeds in groups.values()]
 
 
 def _fewest_seeds(runs: Sequence[Figures]) -> int:

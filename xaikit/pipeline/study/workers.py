@@ -33,7 +33,7 @@ def on_this_machine(shares: Sequence[Share], jobs: int | None, progress: Progres
         rest = shares[done:]
         others = min(jobs or cores(), len(rest)) - 1
         seconds_left = (time.perf_counter() - began) / done * len(rest)
-        if others > 0 and seconds_left > 2 * START_SECONDS and _can_travel(share):
+        if others > 0 and seconds_left > 2 * START_SECONDS and _can_travel(shares):
             yield from _beside_processes(rest, others, progress)
             return
 
@@ -97,9 +97,9 @@ def _run_remotely(share: Share, version: str) -> list[Figures]:
     return share.run()
 
 
-def _can_travel(share: Share) -> bool:
+def _can_travel(shares: Sequence[Share]) -> bool:
     try:
-        pickle.dumps(share.explainers)
-    except Exception:  # a user's explainer may fail to pickle in any way
+        pickle.dumps([(share.explainers, share.models) for share in shares])
+    except Exception:  # a user's explainer or model may fail to pickle in any way
         return False
     return True
