@@ -64,7 +64,7 @@ class Differentiable:
 
     def explained(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """`each` without gradients, but in their precision. One row may serve all the outputs."""
-        with self.taking_gradients(), frozen(self.module):
+        with self.taking_gradients():
             parts = slices(len(rows), self.batch_size)
             numbers = torch.cat([self._numbers(self.module.tensor(rows[part])).detach() for part in parts])
         return as_array(self._chosen(numbers.expand(len(outputs), -1), outputs))
@@ -94,6 +94,7 @@ class Differentiable:
         with ExitStack() as stack:
             stack.enter_context(blaming(model, "give gradients"))
             stack.enter_context(torch.enable_grad())
+            stack.enter_context(frozen(model))
             stack.enter_context(torch.autocast(device.type, enabled=False))
             if device.type == "cuda":
                 # cuDNN gives a recurrent layer's gradients only in training mode.

@@ -13,7 +13,6 @@ from torch import nn
 
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.models.image.watching import Watching
-from xaikit.models.torch_module import frozen
 
 MOST_PREFIX_TOKENS = 9
 
@@ -67,7 +66,6 @@ def recording(model: nn.Module, layer: str | None) -> Iterator[list[Activation]]
             stack.enter_context(layers[layer].register_forward_hook(of_the_layer))
         else:
             raise unknown_name("layer", layer, layers)
-        stack.enter_context(frozen(model))
         yield seen
 
 
