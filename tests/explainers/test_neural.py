@@ -230,7 +230,8 @@ def test_what_cannot_be_explained_says_why(convnet, images, few_shapes):
 
 
 @pytest.mark.parametrize("explainer", ["saliency", "gradcam", "integrated-gradients:steps=4", "tenet"])
-def test_each_image_of_several_batches_gets_its_own_likeliest_class(tenet, few_shapes, explainer):
+def test_each_image_of_several_batches_gets_its_own_likeliest_class(tenet, few_shapes, explainer, device):
+    tenet.to(device)
     files = [photo.path for photo in few_shapes.held_out[:19]]
     together = xaikit.explain(tenet, files, explainer=explainer)
     for row, label in xaikit.describe_images(tenet, files)["prediction"].iloc[[0, 5, 17, 18]].items():

@@ -154,7 +154,7 @@ def test_training_beats_the_commonest_guess_on_held_out_images(few_shapes, tmp_p
 @pytest.mark.parametrize("backbone", PAPER_BACKBONES)
 def test_every_backbone_of_the_paper_does_a_training_step(backbone, handful, tmp_path):
     recipe = Recipe.of(backbone, size=64, pretrained=False, epochs=2)
-    with torch.device("meta"):
+    with torch.device("cpu" if "regnet" in backbone else "meta"):  # RegNet computes its widths with tensors
         network = TENet(Design(recipe.backbone, 64, handful.classes, ("red",)))
     # Filled by hand, since the libraries' own initialisation takes seconds.
     network.to_empty(device="cpu")

@@ -134,10 +134,13 @@ def with_sums(attributions: torch.Tensor, regions: np.ndarray) -> tuple[np.ndarr
     maps = sum(others, first)
     if maps.is_cpu:
         return maps.numpy(), region_sums(maps.numpy(), regions)
-    labels, exact = torch.tensor(regions, device=maps.device), maps.double()
-    # Region by region, because a GPU's scattered sums add in no fixed order.
-    sums = [(exact * (labels == region)).sum(dim=(1, 2)) for region in range(regions[0].max() + 1)]
-    return maps.cpu().numpy(), torch.stack(sums, dim=1).cpu().numpy()
+    labels = torch.tensor(regions, device=maps.device).flatten(1)[:, None]
+    # Not a scattered sum, which a GPU adds in no fixed order.
+    inside = (
+        labels == torch.arange(int(regions[0].max()) + 1, device=maps.device, dtype=labels.dtype)[:, None]
+    )
+    sums = torch.where(inside, maps.flatten(1)[:, None], 0).sum(dim=2)
+    return maps.cpu().numpy(), as_array(sums)
 
 
 def _of_batch(

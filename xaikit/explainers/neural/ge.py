@@ -74,7 +74,7 @@ class ImageEvolution:
             chances = Surrogate.of(case, row, self.calls).of_columns(columns)
             return lambda shown: chance_present(box, pd.DataFrame(chances(shown), columns=words))
 
-        values, base = shares_of(case, function_for)
+        values, base = shares_of(case, map(function_for, range(len(case.rows))))
         return Rules(
             values,
             base=base,

@@ -39,8 +39,7 @@ class ImageLime:
         shown[0] = 1
         weights = lime_weights(shown, self.kernel_width or KERNEL_WIDTH)
         values, calls = np.empty((len(case.rows), count)), []
-        for row in range(len(values)):
-            surrogate = Surrogate.of(case, row, self.calls)
+        for row, surrogate in enumerate(Surrogate.each(case, self.calls)):
             values[row] = weighted_ridge(shown.T, surrogate(shown), weights)
             calls.append((len(surrogate.asked), surrogate.error("lime")))
             case.progress("images", (row + 1) / len(values))

@@ -1,6 +1,6 @@
 """SHAP on an image's regions."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from xaikit.core.interface import Case, Explainer, Explanation, Traits
 from xaikit.explainers.shapley.estimators import enumerated, permuted
 from xaikit.imputers.fill import ImageGame
 from xaikit.models.image.region_game import RegionGame, as_table
-from xaikit.models.image.surrogate import Surrogate, describe_calls
+from xaikit.models.image.surrogate import Surrogate, ValueFunction, describe_calls
 
 MOST_ENUMERATED = 13
 PERMUTATIONS = 200
@@ -30,12 +30,11 @@ class ImageShap:
     def explain(self, case: Case) -> Explanation:
         count, calls = len(case.features), []
 
-        def surrogate_of(row: int) -> Surrogate:
-            surrogate = Surrogate.of(case, row, self.calls, inpaints=self.inpaints)
+        def noted(surrogate: Surrogate) -> Surrogate:
             calls.append((len(surrogate.asked), surrogate.error("shap")))
             return surrogate
 
-        values, base = shares_of(case, surrogate_of)
+        values, base = shares_of(case, map(noted, Surrogate.each(case, self.calls, inpaints=self.inpaints)))
         exact = all(asked == 2**count for asked, _ in calls)
         return Explanation(values, base=base, method=describe_calls(calls, count), deterministic=exact)
 
@@ -65,14 +64,12 @@ class ByRegions:
         return replace(answers[0], values=np.vstack([one.values for one in answers]), base=base)
 
 
-def shares_of(
-    case: Case, function_for: Callable[[int], Callable[[np.ndarray], np.ndarray]]
-) -> tuple[np.ndarray, np.ndarray]:
+def shares_of(case: Case, functions: Iterable[ValueFunction]) -> tuple[np.ndarray, np.ndarray]:
     """Shapley values and bases, given for each image a quick function of which regions are shown."""
     values, base = np.empty((len(case.rows), len(case.features))), np.empty(len(case.rows))
     exact = len(case.features) <= MOST_ENUMERATED
-    for row in range(len(values)):
-        function, only, count = function_for(row), np.array([row]), len(case.features)
+    for row, function in enumerate(functions):
+        only, count = np.array([row]), len(case.features)
         game, rng = ImageGame({row: function}.__getitem__), np.random.default_rng([case.seed, row])
         values[row] = (
             enumerated(game, only, count) if exact else permuted(game, only, count, PERMUTATIONS, rng)

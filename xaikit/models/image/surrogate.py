@@ -5,9 +5,11 @@ set of calls serves them all: a Gaussian process through those answers gives the
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain, pairwise
 from typing import Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Remember
 from xaikit.models.image.coalitions import MOST_PLANNED_REGIONS, coalitions, every_coalition, numbered
 from xaikit.models.image.gaussian_process import GaussianProcess, PlanningProcess
+from xaikit.models.image.image_model import ImageModel
 from xaikit.models.image.region_game import RegionGame
 
 FEWEST_CALLS, MOST_CALLS = 32, 4096
@@ -50,12 +53,25 @@ class Surrogate:
     @classmethod
     def of(cls, case: Case, row: int, calls: int | None = None, *, inpaints: bool = False) -> "Surrogate":
         """The calls are made once, for all the explainers and checks that ask for the same."""
-        if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
-            raise XaikitError(f"calls must lie between {FEWEST_CALLS} and {MOST_CALLS}, not {calls}")
-        game, regions = RegionGame.of(case, row, inpaints=inpaints), len(case.features)
-        request = regions, calls, case.seed, row
-        table = game.once(request, lambda: case.remember(_survey, game, *request))
-        return cls(game, table[:, :regions] > 0.5, table[:, regions:].astype(float))
+        return _settled(_first_round(case, row, calls, inpaints), case, row, calls)
+
+    @classmethod
+    def each(cls, case: Case, calls: int | None = None, *, inpaints: bool = False) -> Iterator["Surrogate"]:
+        """For each image in turn. While a GPU answers for one, a thread fits the one before."""
+        assert isinstance(case.model, ImageModel)
+        rows = range(len(case.rows))
+        if case.model.module.weight.is_cpu:
+            yield from (cls.of(case, row, calls, inpaints=inpaints) for row in rows)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            firsts = (_first_round(case, row, calls, inpaints) for row in rows)
+            fitting = ((first, pool.submit(first.error, "shap")) for first in firsts)
+            # Pairs look one image ahead, and so keep the GPU busy.
+            for row, (current, _) in enumerate(pairwise(chain(fitting, [None]))):
+                assert current is not None
+                first, fitted = current
+                fitted.result()
+                yield _settled(first, case, row, calls)
 
     @property
     def is_exact(self) -> bool:
@@ -63,8 +79,7 @@ class Surrogate:
 
     @property
     def is_adaptive(self) -> bool:
-        is_small = self.asked.shape[1] <= MOST_PLANNED_REGIONS and len(self.asked) <= MOST_ADAPTIVE_CALLS
-        return self.game.model.is_slow and is_small and not self.is_exact
+        return _adapts(self.game.model, self.asked.shape[1], len(self.asked))
 
     @cached_property
     def process(self) -> GaussianProcess:
@@ -91,8 +106,8 @@ class Surrogate:
             return self.process.output_error
         return float(self.process.values.errors[int(method == "shap")])
 
-    def including(self, more: np.ndarray) -> "Surrogate":
-        asked, answers = np.vstack([self.asked, more]), np.vstack([self.answers, self.game(more)])
+    def including(self, more: np.ndarray, answers: np.ndarray) -> "Surrogate":
+        asked, answers = np.vstack([self.asked, more]), np.vstack([self.answers, answers])
         return replace(self, asked=asked, answers=answers)
 
 
@@ -151,29 +166,53 @@ class CheckedOutputs:
         return outputs
 
 
+def _first_round(case: Case, row: int, calls: int | None, inpaints: bool) -> Surrogate:
+    if calls is not None and not FEWEST_CALLS <= calls <= MOST_CALLS:
+        raise XaikitError(f"calls must lie between {FEWEST_CALLS} and {MOST_CALLS}, not {calls}")
+    game, regions = RegionGame.of(case, row, inpaints=inpaints), len(case.features)
+    count = calls or _usual_calls(game.model, regions)
+    # Every coalition is the same set under any seed.
+    request = (regions, 2**regions, 0, 0) if (count or 0) >= 2**regions else (regions, count, case.seed, row)
+    table = game.once(request, lambda: case.remember(_survey, game, *request))
+    return Surrogate(game, table[:, :regions] > 0.5, table[:, regions:].astype(float))
+
+
+def _usual_calls(model: ImageModel, regions: int) -> int | None:
+    """None where a slow model's answers decide."""
+    if model.is_slow and model.is_scrambled:
+        return rough_calls(regions)
+    if regions > MOST_PLANNED_REGIONS:
+        return CALLS_PER_REGION * regions
+    if regions <= MOST_EXACT_REGIONS or model.cost * 2**regions <= CHEAP_WORK:
+        return 2**regions
+    return None if model.is_slow else PLANNED_CALLS
+
+
 def _survey(game: RegionGame, regions: int, calls: int | None, seed: int, row: int) -> np.ndarray:
     """The coalitions that were asked about, and beside each the model's answers."""
-
-    def planned(count: int) -> np.ndarray:
-        return coalitions(regions, min(count, 2**regions), np.random.default_rng([seed, row]))
-
-    def first(count: int) -> Surrogate:
-        return Surrogate(game, asked := planned(count), game(asked))
-
-    model, is_planned = game.model, regions <= MOST_PLANNED_REGIONS
-    if calls is None and model.is_slow and model.is_scrambled:
-        calls = rough_calls(regions)
-    if calls is None and (
-        regions <= MOST_EXACT_REGIONS or (is_planned and model.cost * 2**regions <= CHEAP_WORK)
-    ):
-        calls = MOST_CALLS
-    if model.is_slow and is_planned and (calls or 0) < min(MOST_ADAPTIVE_CALLS + 1, 2**regions):
-        surrogate = _adapted(first(FEWEST_CALLS), calls)
-    else:
-        surrogate = first(calls or (PLANNED_CALLS if is_planned else CALLS_PER_REGION * regions))
-        if calls is None and is_planned and _top_is_in_doubt(surrogate):
-            surrogate = surrogate.including(planned(2 * PLANNED_CALLS)[PLANNED_CALLS:])
+    adapts = calls is None or _adapts(game.model, regions, calls)
+    asked = coalitions(regions, FEWEST_CALLS if adapts else calls or 0, np.random.default_rng([seed, row]))
+    surrogate = Surrogate(game, asked, game(asked))
+    surrogate = _adapted(surrogate, calls) if adapts else surrogate
     return np.hstack([surrogate.asked, surrogate.answers])
+
+
+def _adapts(model: ImageModel, regions: int, calls: int) -> bool:
+    return (
+        model.is_slow
+        and regions <= MOST_PLANNED_REGIONS
+        and calls <= min(MOST_ADAPTIVE_CALLS, 2**regions - 1)
+    )
+
+
+def _settled(first: Surrogate, case: Case, row: int, calls: int | None) -> Surrogate:
+    """A quick model gets twice its planned calls where the top region is in doubt."""
+    game, regions = first.game, len(case.features)
+    is_open = calls is None and _usual_calls(game.model, regions) == PLANNED_CALLS
+    if not (is_open and _top_is_in_doubt(first)):
+        return first
+    more = coalitions(regions, 2 * PLANNED_CALLS, np.random.default_rng([case.seed, row]))[PLANNED_CALLS:]
+    return first.including(more, game.once(("more", case.seed, row), lambda: case.remember(game, more)))
 
 
 def _adapted(surrogate: Surrogate, calls: int | None) -> Surrogate:
@@ -186,7 +225,8 @@ def _adapted(surrogate: Surrogate, calls: int | None) -> Surrogate:
         if calls is None and is_enough and not (in_doubt and count < PLANNED_CALLS):
             break
         size = min(ROUND, (calls or MOST_ADAPTIVE_CALLS) - count)
-        surrogate = surrogate.including(process.next_coalitions(size, race_weight=RACE_WEIGHT * in_doubt))
+        more = process.next_coalitions(size, race_weight=RACE_WEIGHT * in_doubt)
+        surrogate = surrogate.including(more, surrogate.game(more))
     return surrogate
 
 
