@@ -71,7 +71,7 @@ def test_shap_is_not_good_on_sensitivity_where_the_model_turns():
     )
     assert scores_of(result).loc["sensitivity", "shap"] < 0.5
     assert (result.verdict["trust"], result.verdict["cannot_tell"]) == ([], "no good answer")
-    assert "run local-slope" in repr(result)
+    assert "add the explainer local-slope" in repr(result)
 
 
 def test_a_score_does_not_depend_on_the_other_explainers_or_on_a_white_box(own):

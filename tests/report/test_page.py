@@ -40,7 +40,7 @@ def test_the_first_screen_has_signed_drivers_scores_and_doubts(open_page, houses
             assert float(figure) == pytest.approx(score.mean, abs=0.0051)
     doubts = page.inner_text("#doubts")
     assert "as declared" in doubts
-    assert "The largest cause" in doubts
+    assert "The main cause of disagreement" in doubts
 
 
 def test_the_first_screen_uses_no_word_that_it_has_not_explained(open_page, quadratic_page):

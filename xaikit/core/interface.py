@@ -129,7 +129,7 @@ class Explanation:
             self,
             base=base,
             explained_class=labels,
-            scale=model.scale,
+            scale=self.scale or model.scale,
             notes=model.notes,
             features=case.features,
             row_features=case.row_features,

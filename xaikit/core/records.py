@@ -51,6 +51,8 @@ class BlackBox(Record, frozen=True, kw_only=True):
     name: str
     test_score: Figure = None
     test_score_interval: list[Figure] | None = None
+    commonest_share: Figure = None
+    """The accuracy of always naming the commonest class, on the rows of `test_score`."""
     trained_here: bool = False
     scale: Scale = "probability"
     tenet: dict[str, Any] | None = None

@@ -3,6 +3,7 @@
 from xaikit.report.words import Data, joined, output_name, row_count, some
 
 DRIVERS_NAMED, DISPUTES_EXPLAINED, GROUPS_NAMED = 4, 2, 3
+DRIVERS_DRAWN = 7
 FEWEST_TO_GENERALISE = 20
 
 
@@ -44,15 +45,12 @@ def summary(data: Data) -> str:
 
 
 def disputes(data: Data) -> str:
-    disputed = [driver for driver in by_weight(data) if driver["status"] == "disputed"]
+    disputed = [driver for driver in by_weight(data)[:DRIVERS_DRAWN] if driver["status"] == "disputed"]
     explained: list[Data] = []
     for driver in disputed[:DISPUTES_EXPLAINED]:
         if not any(driver["feature"] in earlier["reason"] for earlier in explained):
             explained.append(driver)
-    sentences = [
-        f"{driver['feature']} (share {weight(driver):.0%}) is disputed: {driver['reason']}."
-        for driver in explained
-    ]
+    sentences = [f"{driver['feature']} is disputed: {driver['reason']}." for driver in explained]
     if others := [driver["feature"] for driver in disputed if driver not in explained]:
         sentences.append(f"Also disputed: {some(others, 3)}.")
     return " ".join(sentences)
@@ -64,11 +62,11 @@ def correlation(data: Data) -> list[str]:
     named = "; ".join(some(group, 3) for group in groups[:GROUPS_NAMED])
     more = "; and more" * (len(groups) > GROUPS_NAMED)
     return [
-        f"Some columns say much the same, so which one gets the credit is unsure: {named}{more}. "
-        "The option --group explains such columns as one.",
-        "LIME and SHAP try the model on made-up mixes of rows. Here "
-        f"{dependence['unrealistic']['marginal']:.0%} of the mixes are unrealistic "
-        "(odder than 99% of the real rows).",
+        f"Some columns say much the same: {named}{more}. How the credit is split among them is unsure; "
+        "the option --group explains them as one.",
+        "lime and shap try the model on made-up mixes of rows, and here "
+        f"{dependence['unrealistic']['marginal']:.0%} of the mixes are unrealistic (odder than 99% of the "
+        "real rows). So they describe the model, not the causes in real cases.",
     ]
 
 

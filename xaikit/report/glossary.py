@@ -6,38 +6,39 @@ from typing import NamedTuple
 class Step(NamedTuple):
     change: str
     meaning: str
-    """It completes "The cause is that"."""
+    """A clause, without a capital or a full stop."""
     advice: str
 
 
 STEPS = {
     "noise": Step(
-        "LIME as run → LIME with unlimited samples",
-        "LIME's random sample is too small for this model",
+        "lime as run → lime with unlimited samples",
+        "lime's random sample is too small for this model",
         "Give it more samples, as in lime:samples=50000.",
     ),
     "units": Step(
-        "LIME's weight of a bin (the quartile that a value falls in) → a contribution, as SHAP prints",
-        "LIME and SHAP print different units, so their numbers differ even where they agree",
+        "lime's weight of a bin (the quartile that a value falls in) → a contribution, as shap prints",
+        "lime prints the effect of being in a range of values, and shap the effect against the average row, "
+        "so they rank features differently even when both are right",
         "Compare the converted values, not the printed ones.",
     ),
     "weighting": Step(
-        "LIME's kernel and linear fit → Shapley values of the same bins",
-        "LIME rates each feature nearly alone, while SHAP shares out what features do together",
-        "Read features that act together as a group, and prefer SHAP for their total.",
+        "lime's kernel and linear fit → Shapley values of the same bins",
+        "lime rates each feature nearly alone, while shap shares out what features do together",
+        "Read features that act together as a group, and prefer shap for their total.",
     ),
     "bins": Step(
         "a kept feature is redrawn inside its bin → it keeps the row's own value",
-        "LIME explains the range that a value falls in, while SHAP explains the exact value",
-        "Use SHAP to explain one row; read LIME as describing a region.",
+        "lime explains the range that a value falls in, while shap explains the exact value",
+        "Use shap to explain one row; read lime as describing a region.",
     ),
     "background": Step(
-        "LIME's independent columns → SHAP's background rows",
-        "LIME draws related columns apart, into rows unlike any in the data",
-        "Treat correlated features as one, and distrust LIME's split between them.",
+        "lime's independent columns → shap's background rows",
+        "lime draws related columns apart, into rows unlike any in the data",
+        "Treat correlated features as one, and distrust lime's split between them.",
     ),
     "model": Step(
-        "SHAP of the black box → SHAP of the white box",
+        "shap of the black box → shap of the white box",
         "the model works differently from the white box, which is no fault of an explainer",
         "Against a law, this is the black box's error; against a copy, it is what the copy leaves out.",
     ),
@@ -52,9 +53,9 @@ WHITE_BOX_KINDS = {
 WHITE_BOX = "A white box is a formula or a set of rules that a person can read; the model is the black box."
 
 PURPOSES = {
-    "reliance": "to audit or debug the model",
-    "evidence": "to understand the case itself",
-    "sensitivity": "for what-if advice",
+    "reliance": "only what the model uses counts. For audits and debugging.",
+    "evidence": "related columns count too. For learning about the data.",
+    "sensitivity": "only small steps from this row count. For what-if advice.",
 }
 
 ROW_NUMBERS = (

@@ -3,7 +3,7 @@
 from xaikit.data.sources import UNNAMED
 from xaikit.report import drivers, verdict
 from xaikit.report.glossary import STEPS, WHITE_BOX_KINDS
-from xaikit.report.words import Data, counted, data_name, joined, number, row_count, row_noun
+from xaikit.report.words import Data, counted, joined, number, row_count, row_noun
 
 LARGE_STEP = 0.15
 
@@ -24,7 +24,7 @@ def setup(data: Data) -> str:
     dataset, model, noun = data["dataset"], data["black_box"], row_noun(data)
     explained = f"Its predictions for {counted(row_count(data), noun)}"
     if (score := model["test_score"]) is None:
-        return f"The model is {model['name']}. {explained} of {data_name(data)} are explained."
+        return f"The model has no score, since no labels were given. {explained} are explained."
     rows = counted(dataset["held_out_rows"], noun)
     rows += " that it had not seen" if model["trained_here"] else " (it may have been trained on them)"
     skill = (
@@ -32,7 +32,9 @@ def setup(data: Data) -> str:
         if dataset["task"] == "regression"
         else f"is right on {score:.0%} of"
     )
-    return f"The model, {model['name']}, {skill} {rows}. {explained} are explained."
+    guess = model["commonest_share"]
+    baseline = "" if guess is None else f"; always guessing the commonest class gets {guess:.0%}"
+    return f"The model {skill} {rows}{baseline}. {explained} are explained."
 
 
 def advice(data: Data) -> list[str]:
@@ -45,7 +47,7 @@ def advice(data: Data) -> list[str]:
 def doubts(data: Data) -> list[str]:
     """What a reader should know before repeating the findings, the gravest first."""
     failures = [f"{name} failed, and the rest was kept: {why}" for name, why in data["failures"].items()]
-    others = [drivers.shortcut(data), drivers.disputes(data), *drivers.correlation(data), disagreement(data)]
+    others = [drivers.shortcut(data), *drivers.correlation(data), drivers.disputes(data), disagreement(data)]
     return [*failures, *verdict.rejections(data), *filter(None, others)]
 
 
@@ -59,7 +61,7 @@ def disagreement(data: Data) -> str:
         for pair in pairs[:1]
     ]
     if step := next((step for step in large_steps(data) if step != "model"), None):
-        sentences.append(f"The largest cause of difference between them is that {STEPS[step].meaning}.")
+        sentences.append(f"The main cause of disagreement: {STEPS[step].meaning}.")
     return " ".join(sentences)
 
 

@@ -14,7 +14,7 @@ from xaikit.plugins import builtin
 from xaikit.report import drivers, sentences, verdict
 from xaikit.report.glossary import STEPS
 from xaikit.report.sections import overview
-from xaikit.report.words import Data, interval, number, row_names, row_noun
+from xaikit.report.words import Data, data_name, interval, number, row_names, row_noun
 
 MOST_IN_FULL = 4
 """With more explainers than this, every pair and interval would not fit a terminal."""
@@ -42,7 +42,8 @@ def print_summary(data: Data, *, details: bool = False, checks: Collection[str] 
     if law := overview.law(data):
         say("The data itself follows a law:", style="bold")
         say(law, indent=2)
-    say(" ".join([sentences.setup(data), *data["dataset"]["notes"]]))
+    subject = f"{data['black_box']['name']}, on {data_name(data)}:"
+    say(" ".join([subject, sentences.setup(data), *data["dataset"]["notes"]]))
     if details:
         _print_details(console, data)
 

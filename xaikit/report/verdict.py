@@ -32,8 +32,8 @@ def scores(data: Data, check: str) -> list[Data]:
 
 
 def score_text(score: float) -> str:
-    """To two places, or three where rounding would lift it into a better grade."""
-    return f"{score:z.2f}" if grade(round(score, 2)) == grade(score) else f"{score - 0.0005:.3f}"
+    """To two places, and never rounded up into a better grade."""
+    return f"{score:z.2f}" if grade(round(score, 2)) == grade(score) else f"{score - 0.005:.2f}"
 
 
 def figures(records: list[Data]) -> str:
@@ -57,7 +57,7 @@ def parting(data: Data) -> str:
         return ""
     if everywhere := set.intersection(*trusted):
         return f"On this model, {joined(sorted(everywhere), 'or')} is good for every question."
-    return "No explainer here is good for every question, so pick yours first."
+    return "No explainer here is good for every question, so pick your question first."
 
 
 def rejections(data: Data) -> list[str]:
@@ -104,7 +104,8 @@ def _answer(data: Data, name: str) -> Answer:
     )
     remedy = question["best_answer"]
     if trusted:
-        advice = f"Use {joined(trusted[:TRUSTED_NAMED], 'or')}."
+        named = [one + " (made for this)" * (one == remedy) for one in trusted[:TRUSTED_NAMED]]
+        advice = f"Use {joined(named, 'or')}."
         advice += f" {len(trusted) - TRUSTED_NAMED} more can be trusted too." * (len(trusted) > TRUSTED_NAMED)
     elif good:
         advice = f"{next(iter(good))} looks good, but on too few rows to rule out luck."
@@ -112,7 +113,7 @@ def _answer(data: Data, name: str) -> Answer:
         advice = "No explanation could be scored on this."
     # The judges' own remedies take tables, which alone have a record of dependence.
     elif remedy and data["dependence"] and remedy not in explanations:
-        advice = f"None of these is good; run {remedy} instead."
+        advice = f"None is good: add the explainer {remedy}."
     else:
         advice = "None of these is good."
     return Answer(name, question["meaning"], ranked, trusted, advice)

@@ -155,7 +155,7 @@ def explain_images(model: Any, given: Any, explainer: Explainer, config: RunConf
             predicted = outputs[:, : len(case.model.classes)] > 0.5
             explainer = explainer.learning_from(word_table(case.model, outputs, predicted))
         own = run_explainer(explainer, case)
-        explanation = replace(own.about(case), regions=case.regions, scale=own.scale or case.model.scale)
+        explanation = replace(own.about(case), regions=case.regions)
     for note in case.model.notes:
         warnings.warn(note, stacklevel=4)
     return explanation if predict else replace(explanation, explained_class=own.explained_class)

@@ -242,9 +242,10 @@ def _black_box_record(case: Case, scored: list[Table], trained_here: bool) -> re
     score = {}
     if scored[0].labelled:
         predicted = np.concatenate([case.model.predict(part.schema.encode(part.X)) for part in scored])
-        score = performance.score(
-            np.concatenate([part.y for part in scored]), predicted, scored[0].task
-        ).named("test_score")
+        truth = np.concatenate([part.y for part in scored])
+        score = performance.score(truth, predicted, scored[0].task).named("test_score")
+        if case.model.classes:
+            score["commonest_share"] = float(pd.Series(truth).value_counts(normalize=True).max())
     return records.BlackBox(name=case.model.name, **score, trained_here=trained_here, scale=case.model.scale)
 
 

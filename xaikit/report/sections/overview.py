@@ -7,7 +7,6 @@ import numpy as np
 from xaikit.report import drivers
 from xaikit.report.words import Data, output_name
 
-BARS_DRAWN = 7
 SCORES_DRAWN = 3
 SHORT_FORMULA = 240
 
@@ -24,7 +23,7 @@ class Bar(NamedTuple):
 
 
 def driver_bars(data: Data) -> list[Bar]:
-    shown = drivers.by_weight(data)[:BARS_DRAWN]
+    shown = drivers.by_weight(data)[: drivers.DRIVERS_DRAWN]
     longest = max(map(drivers.weight, shown), default=0) or 1
     return [
         Bar(
@@ -70,7 +69,7 @@ def leading_explainer(data: Data) -> str:
 
 def weight_bars(data: Data) -> list[Bar]:
     own, features = shares(data)[leading_explainer(data)], data["dataset"]["features"]
-    top = np.argsort(-own, kind="stable")[:BARS_DRAWN]
+    top = np.argsort(-own, kind="stable")[: drivers.DRIVERS_DRAWN]
     return [Bar(features[j], "", own[j], own[j] / (own.max() or 1)) for j in top]
 
 
