@@ -91,12 +91,13 @@ def seconds(work: Callable[[], object], least: float = 0.2) -> float:
 
 
 def scaled(explain: Callable[[pd.DataFrame], object], rows: pd.DataFrame, budget: float) -> dict[int, float]:
-    """Seconds by number of rows, for growing numbers until one run takes the budget."""
+    """Seconds by number of rows, for growing numbers until the next run would pass the budget."""
     seconds(lambda: explain(rows[:2]), 1e-9)
     times: dict[int, float] = {}
     for count in sorted({min(count, len(rows)) for count in (10, 100, 1000, 10_000, 100_000)}):
-        (fewer, before), (more, after) = [(0, 0), (0, 0), *times.items()][-2:]
-        if fewer and (after - before) / (more - fewer) * count > budget:
+        spent = list(times.values())
+        # A slope means little until the rows cost more than the fixed part.
+        if len(spent) > 1 and spent[-1] > 2 * spent[0] and 10 * spent[-1] > budget:
             break
         times[count] = seconds(lambda: explain(rows[:count]))  # noqa: B023
     return times

@@ -127,3 +127,11 @@ def test_it_can_be_pickled_and_shared_by_threads():
     with ThreadPoolExecutor(3) as pool:
         values = np.vstack([one.values for one in pool.map(explainer, NUMBERS)])
     assert values == pytest.approx(xaikit.explain(model, NUMBERS, background=NUMBERS[:20]).values, abs=1e-13)
+
+
+def test_a_flag_in_a_series_reaches_the_model_as_a_flag():
+    X = TABLE[["size"]].assign(flag=TABLE["flag"] > 0)
+    explainer = xaikit.prepare(lambda frame: frame.select_dtypes(bool).sum(axis=1) + frame["size"], X[:30])
+    for row in range(40, 44):
+        answer = explainer.explain(X.iloc[row])
+        assert answer.values[0, 1] == pytest.approx(X["flag"][row] - X["flag"][:30].mean(), abs=1e-6)

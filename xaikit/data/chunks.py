@@ -181,7 +181,7 @@ class Chunks:
         """Rows from `tables`, or the sample: both as pandas reads them, and cleaned. They count from 1."""
         with reader.naming_errors(self.file.path):
             if self.file.is_typed:
-                raw = table.select(list(self.types)).to_pandas()
+                raw = table.select(list(self.types)).to_pandas(ignore_metadata=True)
                 cleaned = {name: reader.stored_column(name, table[name]) for name in self.types}
             else:
                 raw = pd.DataFrame({name: _as_type(table[name], kind) for name, kind in self.types.items()})

@@ -92,7 +92,8 @@ class _Job:
             leading.append((self.id_column, table[self.id_column]))
         if explanation.explained_class is not None:
             leading.append(("class", explanation.explained_class))
-        if explanation.base is not None:
+        # In another unit, the values would not add up from it.
+        if explanation.base is not None and explanation.unit == "contribution":
             leading.append(("base", explanation.base))
         # The features keep their names, so another column gives way.
         first: dict[str, Any] = {}

@@ -259,7 +259,7 @@ def cells_of(rows: Any) -> pd.DataFrame:
         # NumPy has no bfloat16.
         rows = (rows.float() if str(rows.dtype) == "torch.bfloat16" else rows).detach().cpu().numpy()
     if isinstance(rows, pd.Series):
-        rows = rows.to_frame().T
+        rows = rows.to_frame().T.infer_objects()
     if isinstance(rows, dict):
         rows = pd.DataFrame({name: pd.Series(values) for name, values in rows.items()})
     if not isinstance(rows, pd.DataFrame):

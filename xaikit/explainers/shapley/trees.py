@@ -73,7 +73,8 @@ class TreeShap:
             in_threads(lambda work: work(), pieces, jobs), len(pieces), progress, _STAGE
         ):
             values[_as_slice(own)] += part
-        return np.divide(values, len(self.background), order="C")
+        values /= len(self.background)
+        return values
 
     def interactions(
         self, rows: np.ndarray, outputs: np.ndarray, jobs: int | None, progress: Progress

@@ -109,12 +109,7 @@ class PreparedExplainer:
         return type(self), self._arguments
 
     def _answer(self, setup: _Setup, matrix: np.ndarray, frame: pd.DataFrame) -> Explanation:
-        model = setup.case.model
-        outputs = (
-            outputs_to_explain(model, matrix, self._label)
-            if model.classes
-            else np.zeros(len(matrix), np.intp)
-        )
+        outputs = outputs_to_explain(setup.case.model, matrix, self._label)
         case = replace(setup.case, rows=matrix, outputs=outputs)
         return replace(setup.answer(case).about(case), rows=frame)
 

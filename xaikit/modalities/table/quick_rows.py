@@ -124,7 +124,7 @@ class QuickRows:
 
     def frame(self) -> pd.DataFrame:
         if isinstance(self.given, pd.DataFrame) and self.given.columns.equals(self.names):
-            return self.given.copy()
+            return self.given.copy(deep=False)
         index = getattr(self.given, "index", None) if isinstance(self.given, pd.DataFrame) else None
         if isinstance(self.given, pd.Series) and self.given.name is not None:
             index = [self.given.name]

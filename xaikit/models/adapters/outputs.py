@@ -105,6 +105,8 @@ def outputs_to_explain(model: BlackBox, rows: np.ndarray, label: Any = None) -> 
     By default that is the second class of two, so that a sign means the same in every row, and the
     predicted class of more.
     """
+    if label is None and not model.classes and model.structure is not None:
+        return np.zeros(len(rows), dtype=np.intp)
     if label is None and len(model.classes) == 2:
         return np.ones(len(rows), dtype=np.intp)
     if label is None or (label == PREDICTED and label not in model.classes):
