@@ -1,8 +1,8 @@
 """XGBoost's and LightGBM's trees, read from the text in which each library saves them."""
 
-import json
 from typing import Any
 
+import msgspec
 import numpy as np
 from scipy.special import logit
 
@@ -15,7 +15,8 @@ _CATEGORICAL, _GAP_GOES_LEFT, _ZERO_IS_GAP, _NAN_IS_GAP = 1, 2, 4, 8  # LightGBM
 
 def from_xgboost(model: Any) -> Forest | None:
     booster = model.get_booster() if hasattr(model, "get_booster") else model
-    learner = json.loads(booster.save_raw("json"))["learner"]
+    # Some releases write NaN, which is not JSON, as the threshold of a split on categories.
+    learner = msgspec.json.decode(booster.save_raw("json").replace(b"NaN", b"null"))["learner"]
     grown, settings = learner["gradient_booster"], learner["learner_model_param"]
     gap = getattr(model, "missing", None)
     is_plain = grown["name"] == "gbtree" and "weight_drop" not in grown["model"]
@@ -52,7 +53,9 @@ def from_lightgbm(model: Any) -> Forest | None:
 
 
 def _xgboost_nodes(tree: dict[str, Any], score: int) -> Nodes:
-    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    left, right, feature = (
+        np.array(tree[name], np.int32) for name in ("left_children", "right_children", "split_indices")
+    )
     conditions = np.array(tree["split_conditions"], np.float32)
     gap_goes_left = np.array(tree["default_left"], bool)
     spans = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True)
@@ -60,7 +63,7 @@ def _xgboost_nodes(tree: dict[str, Any], score: int) -> Nodes:
     # It sends left what is less than the threshold.
     below = np.nextafter(conditions, np.float32(-np.inf))
     values = np.where(left < 0, conditions, 0)[:, None]
-    return Nodes(left, right, np.array(tree["split_indices"]), below, gap_goes_left, values, score, sets)
+    return Nodes(left, right, feature, below, gap_goes_left, values, score, sets)
 
 
 def _lightgbm_nodes(tree: dict[str, str], score: int) -> Nodes | None:
