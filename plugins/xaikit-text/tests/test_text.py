@@ -1,5 +1,6 @@
 from itertools import combinations
 from math import factorial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -188,6 +189,26 @@ def test_the_command_takes_a_file_of_sentences(pipeline, tmp_path):
     files = ["--dataset", tmp_path / "r.csv", "--model", tmp_path / "m.joblib", "--out", tmp_path / "out"]
     assert main(["compare", *map(str, files), "--target", "liked", "--rows", "4", "--no-cache"]) == 0
     assert len(xaikit.load(tmp_path / "out").data["rows"]["pieces"]) == 4
+
+
+def test_the_manuals_example_runs(pipeline, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[3] / "docs/text.md").read_text(encoding="utf-8")
+    names = {"xaikit": xaikit, "model": pipeline, "sentences": reviews(3)[0]}
+    exec(page.split("```py\n")[1].split("```")[0], names)  # noqa: S102
+    word = names["explanation"].to_frame().sort_values("value", key=abs).feature.iloc[-1]
+    assert word in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert word in repr(names["explanation"])
+    assert word in [label.get_text() for label in names["explanation"].plot().axes[0].get_yticklabels()]
+    assert len(names["explanation"].to_shap()[1].values) == len(names["explanation"].row_features[1])
+
+
+def test_a_study_takes_texts(pipeline):
+    study = xaikit.study(
+        {"reviews": reviews(30)}, pipeline, "shap,lime:num_features=2,random", 2, rows=8, jobs=1
+    )
+    assert study.table.failure.isna().all()
+    assert study.ranking.explainer.tolist() == ["shap", "lime:num_features=2", "random"]
 
 
 def test_files_of_images_and_rows_of_categories_are_no_texts():
