@@ -145,3 +145,12 @@ def test_chance_allows_for_ties():
 def test_an_unknown_question_is_refused():
     with pytest.raises(xaikit.XaikitError, match="did you mean 'evidence'"):
         xaikit.compare(line, X, question="evidance")
+
+
+def test_a_driver_of_many_classes_is_stated_for_a_class_at_the_end_of_its_range():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 2)), columns=["size", "other"])
+    y = pd.cut(X["size"], [-9, -1.1, 1.1, 9], labels=["small", "usual", "large"]).astype(str)
+    model = LogisticRegression(C=100, max_iter=500).fit(X, y)
+    top = xaikit.compare(model, X, y, explainers=["shap"], jobs=1).drivers.iloc[0]
+    assert top.feature == "size"
+    assert (top.explained_class, top.direction) in {("small", "down"), ("large", "up")}

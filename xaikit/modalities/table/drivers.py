@@ -26,11 +26,7 @@ _NO_WEIGHT = {
     "evidence": "it tells little about the outcome",
     "sensitivity": "a small change to it does little",
 }
-_UNDER = {
-    "reliance": "over its whole range",
-    "evidence": "when related columns move with it",
-    "sensitivity": "close to the explained rows",
-}
+
 
 
 def find_drivers(
@@ -57,7 +53,10 @@ def find_drivers(
         if own.max() < NAMED:
             continue
         main = "reliance" if own.get("reliance", 0) >= NAMED else main
-        output = int(np.bincount(case.outputs, np.abs(estimates[main][:, :, j]).sum(axis=0)).argmax())
+        # Of many classes, take the one with the clearest trend: a class in the middle of a range has none.
+        effects = estimates[main][:, :, j].sum(axis=0)
+        trends = np.abs(effects) if j in levels else effects * _sides(main, neighbourhood, j, None)
+        output = int(pd.Series(trends).groupby(case.outputs).sum().abs().idxmax())
         rows = case.outputs == output
         level, sides = _level(estimates[main][:, rows, j], levels[j], rows) if j in levels else (None, None)
         directions = {
@@ -123,6 +122,8 @@ def _dispute(
         )
         return f"it counts for another question, yet {_NO_WEIGHT[lacking[0]]}{via}"
     ways = {direction: question for question, direction in list(directions.items())[::-1]}
-    if "up" in ways and "down" in ways:
-        return f"it raises the output {_UNDER[ways['up']]}, but lowers it {_UNDER[ways['down']]}"
-    return None
+    if "up" not in ways or "down" not in ways:
+        return None
+    if "evidence" in (ways["up"], ways["down"]):
+        return "its direction is reversed when related columns move with it"
+    return "higher values raise the output in one range, and lower it in another"
