@@ -1,4 +1,4 @@
-"""Wall time of whole commands, beside a plain script that runs only stock LIME and KernelSHAP.
+"""Wall time of whole commands, beside a plain script that runs only stock LIME and TreeSHAP.
 
 python benchmarks/command_line.py [--runs 5]
 """
@@ -33,10 +33,12 @@ def main() -> None:
         training, held_out = roots().split(seed=0)
         np.savetxt(Path(folder, "training.csv"), np.column_stack([training.X, training.y]), delimiter=",")
         np.savetxt(Path(folder, "rows.csv"), held_out.X[:100], delimiter=",")
+        compare = ["-m", "xaikit", "compare", "--dataset", "quadratic", "--out", folder]
         commands = {
             "xaikit --help": ["-m", "xaikit", "--help"],
             "xaikit list": ["-m", "xaikit", "list"],
-            "xaikit compare": ["-m", "xaikit", "compare", "--dataset", "quadratic", "--out", folder],
+            "xaikit compare": [*compare, "--force"],
+            "only lime, shap": [*compare, "--explainers", "lime,shap", "--force"],
             "stock script": [str(Path(__file__).with_name("stock_script.py")), folder],
         }
         # The first round compiles and warms the system's file cache.

@@ -4,7 +4,8 @@
     python benchmarks/explainers.py lime|shap [--models forest,mlp] [--features 4,30]
 
 Everything runs on one thread and is timed in CPU seconds, after a warm-up call. A peer that would take
-minutes is timed on the first rows and scaled up. Errors are relative mean absolute errors on those rows.
+minutes is timed on the first rows and scaled up. Errors are relative mean absolute errors on those rows,
+against the stock library's exact values or a long run of it.
 """
 
 import argparse
@@ -59,10 +60,7 @@ class Job:
 
         def explain(rows: np.ndarray) -> np.ndarray:
             model = self.probability if hidden else self.model
-            values = xaikit.explain(
-                model, rows, explainer=explainer, background=self.background, jobs=1
-            ).values
-            return values if hidden else values * np.where(self.model.predict(rows) == 1, 1, -1)[:, None]
+            return xaikit.explain(model, rows, explainer=explainer, background=self.background, jobs=1).values
 
         return explain
 
@@ -77,6 +75,13 @@ class Job:
 
     def shap_explainer(self, rows: np.ndarray) -> np.ndarray:
         return shap.Explainer(self.probability, self.background, seed=0)(rows, silent=True).values
+
+    def long_run(self, rows: np.ndarray) -> np.ndarray:
+        """The shap library's exact values for up to ten features, and else 100 orders on every draw."""
+        if rows.shape[1] <= 10:
+            return shap.ExactExplainer(self.probability, self.background)(rows, silent=True).values
+        library = shap.PermutationExplainer(self.probability, self.background, seed=1)
+        return library(rows, max_evals=100 * (2 * rows.shape[1] + 1), silent=True).values
 
     def tree_explainer(self, rows: np.ndarray) -> np.ndarray:
         explainer = shap.TreeExplainer(self.model, self.background, feature_perturbation="interventional")
@@ -104,12 +109,9 @@ class Job:
         return -values  # it explains class 0
 
 
-def timed(
-    explain: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, warm_up: bool
-) -> tuple[float, np.ndarray]:
+def timed(explain: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> tuple[float, np.ndarray]:
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        if warm_up:
-            explain(rows[:2])
+        explain(rows[:2])
         seconds: list[float] = []
         while sum(seconds) < 0.5:
             started = time.process_time()
@@ -137,7 +139,8 @@ def main() -> None:
                 truth, peers = job.lime(rows[:CHECKED_ROWS]), {"lime": (job.lime, ROWS)}
             else:
                 job = Job(model, X[ROWS : 2 * ROWS])
-                truth = job.ours("shap:permutations=20000")(rows[:CHECKED_ROWS])
+                oracle = job.tree_explainer if name == "forest" else job.long_run
+                truth = oracle(rows[:CHECKED_ROWS])
                 peers = {"lightshap": (job.lightshap, few), "shapiq": (job.shapiq, few)}
                 if name == "forest":
                     peers |= {"TreeExplainer": (job.tree_explainer, ROWS), "woodelf": (job.woodelf, ROWS)}
@@ -147,7 +150,7 @@ def main() -> None:
             ours = 0.0
             for label, (explain, count) in {"xaikit": (job.ours(options.explainer), ROWS), **peers}.items():
                 if label not in options.skip.split(","):
-                    seconds, values = timed(explain, rows[:count], warm_up=label != "woodelf")
+                    seconds, values = timed(explain, rows[:count])
                     ours = ours or seconds
                     error = np.abs(values[:CHECKED_ROWS] - truth).mean() / np.abs(truth).mean()
                     print(

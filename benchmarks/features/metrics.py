@@ -1,5 +1,6 @@
 """The metrics, beside Quantus, which is set up to ask the model the same questions."""
 
+from dataclasses import replace
 from functools import partial
 
 from features.feature import Feature, scaled
@@ -64,9 +65,12 @@ def _quantus(folder):
 
 
 def faithfulness(folder):
-    from xaikit.evaluation.faithfulness import curves
+    from xaikit import game_of
+    from xaikit.evaluation.checks.faithfulness import areas
 
-    return partial(curves, case := _case(folder), attributions(case.rows))
+    case = _case(folder)
+    game = game_of(replace(case, background=case.background[:32]))
+    return partial(areas, game, case, attributions(case.rows))
 
 
 def pixel_flipping(folder):
@@ -81,7 +85,7 @@ def pixel_flipping(folder):
 
 
 def direction(folder):
-    from xaikit.evaluation.faithfulness import direction, lone_effects
+    from xaikit.evaluation.checks.faithfulness import direction, lone_effects
 
     case = _case(folder)
     return lambda: direction(attributions(case.rows), lone_effects(case))
@@ -96,20 +100,20 @@ def faithfulness_estimate(folder):
 
 def stability(folder):
     """With an explainer that costs nothing, so that only the metric is timed."""
-    from xaikit.evaluation.stability import distance, nearby_rows
+    from xaikit.evaluation.checks.stability import distance, nearby_rows
 
     case = _case(folder)
     return lambda: distance(2 * case.rows, 2 * nearby_rows(case))
 
 
 def average_sensitivity(folder):
-    import torch
+    """Only the metric itself, without the checks of its input and of the explanations."""
     from quantus import AvgSensitivity
 
     rows = fitted(folder)[1][:, None]
-    metric, model = AvgSensitivity(nr_samples=1, **QUIET), torch.nn.Flatten().eval()
-    options = {"explain_func": lambda inputs, **_: 2 * inputs, "channel_first": True, "batch_size": len(rows)}
-    return partial(metric, model, rows, (rows[:, 0, 0] > 0).astype(int), 2 * rows, **options)
+    metric = AvgSensitivity(nr_samples=1, **QUIET)
+    metric.explain_batch = lambda model, inputs, labels: 2 * inputs
+    return partial(metric.evaluate_batch, None, rows, (rows[:, 0, 0] > 0).astype(int), 2 * rows)
 
 
 def _two_explanations(folder):
@@ -138,10 +142,9 @@ def spearman(folder):
 
 
 def ladder(folder):
-    from xaikit.evaluation.ladder import climb
+    from xaikit import Lime
 
-    values = attributions((case := _case(folder)).rows)
-    return partial(climb, case, 0.9, values, values, None)
+    return partial(Lime().rungs, _case(folder))
 
 
 def _maps(folder):
@@ -159,12 +162,11 @@ def localisation(name, folder):
 
 
 def quantus_localisation(name, folder):
-    import numpy as np
+    """Only the metric itself. A whole call spends nearly all its time on checking its input."""
     import quantus
 
     maps, masks = (one[:, None] for one in _maps(folder))
-    metric = getattr(quantus, name)(**QUIET)
-    return partial(metric, None, maps, np.zeros(len(maps), int), maps, masks, channel_first=True)
+    return partial(getattr(quantus, name)(**QUIET).evaluate_batch, a_batch=maps, s_batch=masks)
 
 
 FEATURES = {
