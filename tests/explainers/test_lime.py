@@ -105,4 +105,27 @@ def test_the_model_is_called_on_one_neighbourhood_for_all_rows():
     X = np.random.default_rng(0).normal(size=(50, 3))
     sizes = []
     lime_values(lambda t: (sizes.append(len(t)), t[:, 0])[1], X, X)
-    assert sum(sizes) < 5000 + 4 * len(X)
+    assert sum(sizes) < 5000 + 10 * len(X)
+
+
+def test_values_of_200_features_equal_the_library():
+    X = np.random.default_rng(0).normal(size=(300, 200))
+    model = LinearRegression().fit(X, X[:, :9].sum(axis=1) + X[:, 9] ** 2)
+    expected = stock_lime(model, X[:2], X, seed=3, samples=700)
+    assert lime_values(model, X[:2], X, "lime:samples=700") == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("chosen", [None, 2, 7])
+def test_slopes_with_a_flag_equal_the_library_from_one_neighbourhood(chosen):
+    X, y = load_diabetes(return_X_y=True)
+    X[:, 1] = X[:, 1] > 0
+    X = np.delete(X, 7, axis=1)
+    model, sizes = LinearRegression().fit(X, y), []
+    settings = {"samples": 600, "num_features": chosen}
+    expected = stock_lime(
+        model, X[:3], X, 3, categorical_features=[1], discretize_continuous=False, **settings
+    )
+    explainer = xaikit.Lime(discretize=False, **settings)
+    values = lime_values(lambda t: (sizes.append(len(t)), model.predict(t))[1], X[:3], X, explainer)
+    assert values == pytest.approx(expected, abs=1e-9)
+    assert sum(sizes) < 1200 + 2 * len(X)

@@ -11,9 +11,10 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation, Traits
 from xaikit.core.threads import in_threads, one_blas_thread, slices
 from xaikit.explainers.bins import Bins, bin_columns, own_share
-from xaikit.explainers.ridge import weighted_ridge
+from xaikit.explainers.ridge import Fit, ridge_of_flags, weighted_ridge
 
 MOST_SAMPLES = 1_000_000
+COUNTED_FEATURES = 200  # from here on, counting bits saves more than loading its kernel costs
 THREADED_FEATURES = 20  # below this, a fit is over before a thread has started
 
 
@@ -35,7 +36,7 @@ class Lime:
     num_features: int | None = None
     """Let the library choose this many features; the others get 0."""
     discretize: bool = True
-    """If false, the library's own sampler runs, and the values are slopes per standard deviation."""
+    """If false, numbers are drawn from a normal curve, and the values are slopes per standard deviation."""
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share."""
 
@@ -51,7 +52,10 @@ class Lime:
 
     def closeness(self, features: int) -> float:
         """The factor by which a sample's weight shrinks for each feature outside the row's bin."""
-        return float(np.exp(-0.5 / (self.kernel_width or 0.75 * np.sqrt(features)) ** 2))
+        return float(np.exp(-0.5 / self._width(features) ** 2))
+
+    def _width(self, features: int) -> float:
+        return self.kernel_width or 0.75 * np.sqrt(features)
 
     def for_images(self) -> Explainer:
         from xaikit.explainers.neural.lime import ImageLime
@@ -72,22 +76,25 @@ class Lime:
 
     def prepare(self, case: Case) -> Callable[[Case], Explanation]:
         """`explain`, for cases that differ from this one only in their rows."""
+        features = len(case.features)
+        fit: Fit = ridge_of_flags if self.discretize and features >= COUNTED_FEATURES else weighted_ridge
+        if self.num_features is not None:
+            fit = selecting_fit(self.num_features, case.seed)
         if not self.discretize:
-            from xaikit.explainers.lime_slopes import slopes
+            from xaikit.explainers.lime_slopes import Slopes
 
-            return lambda case: slopes(case, self.samples, self.kernel_width, self.num_features)
+            return Slopes(case, self.samples, self._width(features), fit)
         columns = bin_columns(case.background, case.discrete)
         sample_bins, points = _neighbourhood(columns, self.samples, case.seed)
         answers = case.model(np.vstack([points[:1], points])).T.copy()
-        return partial(self._local_fits, columns, sample_bins, answers)
+        return partial(self._local_fits, fit, columns, sample_bins, answers)
 
     def _local_fits(
-        self, columns: list[Bins], sample_bins: np.ndarray, answers: np.ndarray, case: Case
+        self, fit: Fit, columns: list[Bins], sample_bins: np.ndarray, answers: np.ndarray, case: Case
     ) -> Explanation:
         features, own_answers = len(case.features), case.model(case.rows)
         row_bins = np.column_stack([bins.locate(case.rows[:, j]) for j, bins in enumerate(columns)])
         weight_by_misses = self.closeness(features) ** np.arange(features + 1)
-        fit = weighted_ridge if self.num_features is None else selecting_fit(self.num_features, case.seed)
         values, fitted = np.empty(case.rows.shape), np.empty(len(case.rows))
 
         def fit_rows(piece: slice) -> int:
@@ -99,7 +106,10 @@ class Lime:
                 weights = weight_by_misses[features - same.sum(axis=0, dtype=np.int16)]
                 values[row] = fit(same, targets, weights)
                 # The local model's answer for the row, in which every feature is in its own bin.
-                fitted[row] = values[row].sum() + (targets - values[row] @ same) @ weights / weights.sum()
+                fitted[row] = (
+                    values[row].sum()
+                    + (targets @ weights - values[row] @ np.einsum("fs,s->f", same, weights)) / weights.sum()
+                )
             return piece.stop
 
         is_large = features >= THREADED_FEATURES and len(values) > 10
@@ -124,7 +134,7 @@ def _neighbourhood(columns: list[Bins], samples: int, seed: int) -> tuple[np.nda
     return drawn, points.T
 
 
-def selecting_fit(count: int, seed: int) -> Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]:
+def selecting_fit(count: int, seed: int) -> Fit:
     from lime.lime_base import LimeBase
 
     selector = LimeBase(kernel_fn=None, random_state=seed)

@@ -1,46 +1,62 @@
-"""LIME without bins, run by the lime library."""
+"""LIME without bins. As with bins, its neighbourhood does not depend on the row."""
 
 import numpy as np
-from lime.lime_tabular import LimeTabularExplainer
+from sklearn.preprocessing import StandardScaler
 
 from xaikit.core.interface import Case, Explanation
+from xaikit.core.threads import one_blas_thread
 from xaikit.explainers.bins import bin_columns, own_share
+from xaikit.explainers.ridge import Fit
 
 
-def slopes(case: Case, samples: int, kernel_width: float | None, num_features: int | None) -> Explanation:
-    known = np.ma.masked_invalid(case.background)
-    mean = known.mean(axis=0).filled(0.0)
-    # The library takes no gaps. A numeric one stands at the mean; a discrete one gets a code of its own.
-    gap_code = np.nanmin(np.vstack([case.background, case.rows, mean]), axis=0) - 1
-    stand_in = np.where(case.discrete, gap_code, mean)
-    background, rows = (np.where(np.isnan(table), stand_in, table) for table in (case.background, case.rows))
-    library = LimeTabularExplainer(
-        background,
-        mode="regression",
-        categorical_features=np.flatnonzero(case.discrete),
-        discretize_continuous=False,
-        kernel_width=kernel_width,
-    )
-    values, fitted = np.zeros(rows.shape), np.zeros(len(rows))
-    for row, output in enumerate(case.outputs):
+class Slopes:
+    """Draws what the lime library draws, in its order, and asks the model about that once.
 
-        def predict(points: np.ndarray, output: int = output) -> np.ndarray:
-            return case.model.evaluate(np.where(case.discrete & (points == gap_code), np.nan, points))[
-                :, output
-            ]
+    The library takes no gaps. Here a numeric one stands at the mean, and a discrete one is a value.
+    """
 
-        library.random_state = np.random.RandomState(case.seed)
-        found = library.explain_instance(
-            rows[row], predict, num_features=num_features or rows.shape[1], num_samples=samples
+    def __init__(self, case: Case, samples: int, width: float, fit: Fit) -> None:
+        self.width, self.fit, self.discrete = width, fit, np.flatnonzero(case.discrete)
+        self.fill = np.where(
+            case.discrete, -np.inf, np.ma.masked_invalid(case.background).mean(axis=0).filled(0)
         )
-        # For a regression, entry 0 holds the weights negated.
-        for feature, weight in found.local_exp[1]:
-            values[row, feature] = weight
-        fitted[row] = np.ravel(found.local_pred)[0]
-        case.progress("local fits", (row + 1) / len(rows))
-    outside_bin = 1 - own_share(bin_columns(case.background, case.discrete), case.rows)
-    distance = np.where(case.discrete, outside_bin, (rows - library.scaler.mean_) / library.scaler.scale_)
-    converted = values * distance
-    return Explanation(
-        values, "slope", converted, fitted - converted.sum(axis=1), f"{samples:,} samples, no bins"
-    )
+        background = self._filled(case.background)
+        scaler = StandardScaler().fit(np.where(case.discrete, 0, background))
+        self.mean, self.scale = scaler.mean_, scaler.scale_
+        random = np.random.RandomState(case.seed)
+        points = random.normal(size=(samples, len(self.mean))) * self.scale + self.mean
+        for j in self.discrete:
+            levels, counts = np.unique(background[:, j], return_counts=True)
+            points[:, j] = random.choice(levels, samples, p=counts / counts.sum())
+        self.scaled = np.ascontiguousarray(((points - self.mean) / self.scale).T)
+        self.levels = self.scaled[self.discrete]
+        self.answers = case.model(_with_gaps(points)).T.copy()
+        self.columns = bin_columns(case.background, case.discrete)
+
+    def __call__(self, case: Case) -> Explanation:
+        rows, inputs = self._filled(case.rows), self.scaled.copy()
+        own_answers, offsets = case.model(_with_gaps(rows)), (rows - self.mean) / self.scale
+        offsets[:, self.discrete] = 1
+        values, fitted = np.empty(rows.shape), np.empty(len(rows))
+        with one_blas_thread():
+            for row, output in enumerate(case.outputs):
+                inputs[self.discrete] = self.levels == rows[row, self.discrete, None]
+                targets, own = self.answers[output].copy(), offsets[row]
+                # The first sample is the row itself.
+                inputs[:, 0], targets[0] = own, own_answers[row, output]
+                distances = np.einsum("fs,fs->s", inputs, inputs) - 2 * own @ inputs + own @ own
+                distances[0] = 0
+                weights = np.exp(-0.5 * distances.clip(0) / self.width**2)
+                values[row] = self.fit(inputs, targets, weights)
+                fitted[row] = values[row] @ own + (targets - values[row] @ inputs) @ weights / weights.sum()
+                case.progress("local fits", (row + 1) / len(rows))
+        converted = values * np.where(case.discrete, 1 - own_share(self.columns, case.rows), offsets)
+        method = f"{inputs.shape[1]:,} samples, no bins"
+        return Explanation(values, "slope", converted, fitted - converted.sum(axis=1), method)
+
+    def _filled(self, table: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(table), self.fill, table)
+
+
+def _with_gaps(table: np.ndarray) -> np.ndarray:
+    return np.where(table == -np.inf, np.nan, table)
