@@ -31,7 +31,7 @@ from xaikit.cli import (
 )
 from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.core.files import temporary_cache_folder
-from xaikit.core.threads import collect_garbage_seldom
+from xaikit.core.threads import collect_garbage_seldom, start_libraries_with
 
 COMMANDS = (
     compare,
@@ -84,6 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if arguments and not arguments[0].startswith("-") and arguments[0] not in commands.choices:
             raise unknown_name("command", arguments[0], commands.choices)
         options = parser.parse_args(arguments)
+        start_libraries_with(getattr(options, "jobs", None))
         return options.run(options) or 0
     except XaikitError as error:
         print(f"xaikit: {' '.join(str(error).splitlines())}", file=sys.stderr)

@@ -10,6 +10,7 @@ from xaikit.core.interface import Scale
 from xaikit.core.modality import RunConfig
 from xaikit.core.options import split_list
 from xaikit.core.progress import Progress, silent
+from xaikit.core.threads import within_jobs
 from xaikit.data.sources import open_dataset
 from xaikit.data.tables.table import Table, Task
 from xaikit.pipeline.arguments import check_numbers, names_in
@@ -20,6 +21,7 @@ from xaikit.plugins.registry import Registry
 from xaikit.results.result import Result
 
 
+@within_jobs
 def compare(
     model: Any = None,
     X: Any = None,

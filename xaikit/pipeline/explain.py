@@ -6,11 +6,13 @@ from typing import Any
 from xaikit.core.interface import Explanation, Scale
 from xaikit.core.modality import RunConfig
 from xaikit.core.progress import Progress, silent
+from xaikit.core.threads import within_jobs
 from xaikit.pipeline.arguments import check_numbers
 from xaikit.pipeline.resolve import explainers_for, modality_for
 from xaikit.plugins.registry import Registry
 
 
+@within_jobs
 def explain(
     model: Any,
     rows: Any,

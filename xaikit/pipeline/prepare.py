@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from xaikit.core.interface import Scale
+from xaikit.core.threads import within_jobs
 from xaikit.modalities.table.prepared import PreparedExplainer
 from xaikit.models.adapters.files import load_model, names_a_file
 from xaikit.models.request import OutputRequest
@@ -13,6 +14,7 @@ from xaikit.pipeline.resolve import explainers_for
 from xaikit.plugins.registry import Registry
 
 
+@within_jobs
 def prepare(
     model: Any,
     background: Any,

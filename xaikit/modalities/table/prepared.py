@@ -14,6 +14,7 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case, Explainer, Explanation
 from xaikit.core.progress import silent
 from xaikit.core.runs import run_explainer
+from xaikit.core.threads import at_most
 from xaikit.modalities.table.case import table_case
 from xaikit.modalities.table.quick_rows import QuickRows, RowEncoder
 from xaikit.models.adapters.outputs import outputs_to_explain
@@ -58,6 +59,7 @@ class PreparedExplainer:
             table_case, model, background=background, request=request, seed=seed, jobs=jobs, progress=silent
         )
         self._explainer, self._label, self._lock = explainer, request.label, Lock()
+        self._jobs = jobs
         self._setups: dict[Hashable, _Setup] = {}
         case, _ = self._case_for(background)
         if (levels := _rows_with_all_levels(case.model, background)) is not None:
@@ -85,7 +87,7 @@ class PreparedExplainer:
         >>> explainer.explain({"age": 41, "income": 52_000, "region": "north"}).values[0]
         """
         quick = QuickRows.of(rows, self._usual)
-        with self._lock:
+        with self._lock, at_most(self._jobs):
             if quick is not None and (setup := self._setups.pop(quick.kind, None)) is not None:
                 self._setups[quick.kind] = setup
                 if (matrix := setup.encoder.encode(quick)) is not None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core.progress import Progress, silent
+from xaikit.core.threads import within_jobs
 from xaikit.whitebox.curves.objective import Objective
 from xaikit.whitebox.curves.search import OF_COPY, CurveSearch
 from xaikit.whitebox.curves.writing import Curves
@@ -32,6 +33,7 @@ class Copy:
 
 
 @np.errstate(all="ignore")
+@within_jobs
 def copy_model(
     answer: Callable[[pd.DataFrame], np.ndarray],
     X: pd.DataFrame,

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from xaikit.core.errors import XaikitError
 from xaikit.core.progress import Progress, silent
-from xaikit.core.threads import one_blas_thread
+from xaikit.core.threads import one_blas_thread, within_jobs
 from xaikit.whitebox.curves.bagging import bagged
 from xaikit.whitebox.curves.objective import Objective
 from xaikit.whitebox.curves.search import OF_DATA, CurveSearch
@@ -67,6 +67,7 @@ class Discovery:
 
 
 @np.errstate(all="ignore")  # most formulas overflow or divide by zero somewhere, and are judged for it
+@within_jobs
 def discover(
     X: pd.DataFrame,
     y: np.ndarray,
