@@ -23,6 +23,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import xaikit
+from xaikit.explainers.shapley.estimators import permuted
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -38,6 +39,12 @@ def explained(model, rows, background, explainer="shap", **options):
 def assert_equals_brute_force(model, rows, background, tolerance=1e-11):
     expected = brute_force_shap(predictor(model), rows, background)
     assert explained(model, rows, background).values == pytest.approx(expected, abs=tolerance)
+
+
+class Permuted:
+    def explain(self, case):
+        rows, rng = np.arange(len(case.rows)), np.random.default_rng(0)
+        return xaikit.Explanation(permuted(xaikit.game_of(case), rows, len(case.features), 20, rng))
 
 
 def interacting(table):
@@ -135,7 +142,11 @@ def test_the_compiled_route_and_any_number_of_jobs_give_the_plain_routes_values(
     request = (X[:12], X[:20], "shap:permutations=100")
     one, two = (explained(model, *request, jobs=jobs).values for jobs in (1, 2))
     assert np.array_equal(one, two)
-    assert one == pytest.approx(explained(model.predict_proba, *request).values, abs=1e-12)
+    compiled, plain = (
+        explained(each, X[:3], X[:20], Permuted()).values
+        for each in (model, lambda t: model.predict_proba(t))
+    )
+    assert compiled == pytest.approx(plain, abs=1e-12)
 
 
 @pytest.mark.parametrize("features", [4, 14])

@@ -116,6 +116,8 @@ class Explanation:
     """Beside a copy, the best readable model of the labels. It can expose a shortcut."""
     interactions: np.ndarray | None = None
     """(rows, features, features): each value split into a main effect, on the diagonal, and pair effects."""
+    error: np.ndarray | None = None
+    """The standard error of each sampled value. The exact one is within two of them 95% of the time."""
 
     def about(self, case: Case) -> Explanation:
         """This explanation with the class, scale and notes of the case, and a base if it has none."""

@@ -140,6 +140,8 @@ class Attributions(Record, frozen=True, kw_only=True):
     """On images, a value for each pixel, packed by `storage.packed`."""
     white_box: dict[str, Any] | None = None
     doubt: str | None = None
+    error: np.ndarray | None = None
+    """The standard errors of sampled values."""
 
 
 class Metric(Record, frozen=True):
@@ -273,7 +275,7 @@ class Comparison(Record, frozen=True, kw_only=True):
         by_row += [self.rows.labels, self.rows.predicted, self.rows.features, self.rows.pieces]
         by_row += [self.verdict.conflict, *(score.rows for score in self.checks)]
         for one in self.explanations.values():
-            tables += [one.values, one.converted]
+            tables += [one.values, one.converted, one.error]
             by_row += [one.base, one.words]
         if not (rows or self.rows.hidden):
             raise ValueError("it holds no row")

@@ -187,8 +187,9 @@ def _checked(explanation: Explanation, case: Case) -> Explanation:
     if not isinstance(explanation, Explanation):
         raise TypeError(f"explain returned {type(explanation).__name__}, not an Explanation")
     arrays = {"values": np.asarray(explanation.values, dtype=float)}
-    if explanation.converted is not None:
-        arrays["converted"] = np.asarray(explanation.converted, dtype=float)
+    for name in ("converted", "error"):
+        if (array := getattr(explanation, name)) is not None:
+            arrays[name] = np.asarray(array, dtype=float)
     expected = (len(case.rows), len(case.features))
     for array in arrays.values():
         if array.shape != expected:
@@ -200,4 +201,6 @@ def _checked(explanation: Explanation, case: Case) -> Explanation:
     for name in ("base", "words"):
         if (each := getattr(explanation, name)) is not None and len(each) != len(case.rows):
             raise ValueError(f"its {name} must have one entry for each row")
-    return replace(explanation, values=arrays["values"], converted=arrays.get("converted"))
+    return replace(
+        explanation, values=arrays["values"], converted=arrays.get("converted"), error=arrays.get("error")
+    )

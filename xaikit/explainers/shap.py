@@ -16,18 +16,24 @@ class Shap:
     """Each value is a feature's fair share of the gap between the row's output and the background's.
 
     The values are exact for forests, boosted regressions and up to ten features, and sampled otherwise.
+    Sampled values come with their standard errors, in `Explanation.error`.
 
         xaikit.explain(model, rows, explainer="shap", background=X_train[:100])
     """
 
     permutations: int | None = None
-    """Where values are sampled, the orders of features for each row: 100, or 400 on a compiled model."""
+    """Where values are sampled, each row gets the model calls of this many orders of the features.
+
+    By default that is 100, or 400 on a compiled model, and a row stops early once it is settled.
+    """
     calls: int | None = None
     """On images, the model calls for each, which lime, shap and ge share."""
     imputer: str | None = None
     """The name of another way to remove features, from `xaikit list`."""
     interactions: bool = False
     """For a sum over trees, also give the exact effect of each pair of features."""
+    surrogate: bool = True
+    """For several rows of a model that is not compiled, fit a small copy of it that cuts the error."""
 
     @property
     def traits(self) -> Traits:
@@ -67,12 +73,12 @@ class Shap:
         else:
             game = Registry.installed().instance("imputer", self.imputer, case.modality).game(case)
         pairs = pair_interactions(case) if self.interactions else None
-        shapley = shapley_values(game, case, self.permutations)
-        exact = shapley.method != "sampled permutations"
+        shapley = shapley_values(game, case, self.permutations, surrogate=self.surrogate)
         return Explanation(
             shapley.values,
             base=base_values(game, case),
             method=shapley.method,
-            deterministic=exact,
+            deterministic=shapley.error is None,
+            error=shapley.error,
             interactions=pairs,
         )

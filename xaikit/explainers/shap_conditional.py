@@ -39,4 +39,4 @@ class ConditionalShap:
     def explain(self, case: Case) -> Explanation:
         shapley = shapley_values(Conditional().game(case), case, self.permutations, MOST_ENUMERATED)
         how = shapley.method.removeprefix("exact, from ")
-        return Explanation(shapley.values, method=f"{how}, with a Gaussian copula")
+        return Explanation(shapley.values, method=f"{how}, with a Gaussian copula", error=shapley.error)

@@ -41,11 +41,15 @@ def on_every_row(game: Game, rows: np.ndarray, coalitions: np.ndarray) -> np.nda
     return game(rows, np.broadcast_to(coalitions, (len(rows), *coalitions.shape)))
 
 
+def pieces_of(case: Case, points_per_row: int) -> list[np.ndarray]:
+    size = min(PIECE_POINTS // (points_per_row * max(len(case.model.classes) - 1, 1)), PIECE_ROWS)
+    return [np.arange(piece.start, piece.stop) for piece in slices(len(case.rows), size)]
+
+
 def in_pieces(
     work: Callable[[np.ndarray], np.ndarray], game: Game, case: Case, points_per_row: int, stage: str
 ) -> np.ndarray:
     """`work` on runs of the case's rows, short enough to bound memory and to share among cores."""
-    size = min(PIECE_POINTS // (points_per_row * max(len(case.model.classes) - 1, 1)), PIECE_ROWS)
-    pieces = [np.arange(piece.start, piece.stop) for piece in slices(len(case.rows), size)]
+    pieces = pieces_of(case, points_per_row)
     results = in_threads(work, pieces, case.jobs if getattr(game, "thread_safe", False) else 1)
     return np.concatenate(list(counted(results, len(pieces), case.progress, stage)))

@@ -97,6 +97,7 @@ def _attributions(run: Run) -> records.Attributions:
         method=str(explanation.method),
         seconds=run.seconds,
         doubt=explanation.doubt,
+        error=explanation.error,
         maps=packed(None if explanation.maps is None else np.asarray(explanation.maps, np.float32)),
         white_box=None if explanation.white_box is None else explanation.white_box.to_dict(),
     )

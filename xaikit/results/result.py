@@ -235,6 +235,7 @@ class Result:
             features=tuple(self.record.dataset.features),
             row_features=self.record.rows.features,
             doubt=stored.doubt,
+            error=None if stored.error is None else stored.error.copy(),
             notes=tuple(self.record.dataset.notes),
         )
 

@@ -1,34 +1,40 @@
 """Shapley values of a case's game, by the best method that the game allows."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from xaikit.core.game import Game
 from xaikit.core.interface import Case
 from xaikit.explainers.shapley import trees
-from xaikit.explainers.shapley.estimators import enumerated, permuted
+from xaikit.explainers.shapley.estimators import enumerated
+from xaikit.explainers.shapley.sampling import STAGE, sampled
 from xaikit.imputers.marginal import MarginalGame
 from xaikit.imputers.walks import draws_of, in_pieces
 from xaikit.models.compiled.pipelines import Encoded
 
-Method = Literal["exact, from the trees", "exact, from every coalition", "sampled permutations"]
-
 MOST_ENUMERATED = 10
 PERMUTATIONS = 100
 COMPILED_PERMUTATIONS = 400
-_STAGE = "Shapley values"
+SETTLED = 0.002
+"""By default, sampling stops for a row whose standard errors are this share of its values."""
 
 
 @dataclass(frozen=True)
 class ShapleyValues:
     values: np.ndarray
-    method: Method
+    method: str
+    error: np.ndarray | None = None
+    """The standard errors of sampled values."""
 
 
 def shapley_values(
-    game: Game, case: Case, permutations: int | None = None, most_enumerated: int = MOST_ENUMERATED
+    game: Game,
+    case: Case,
+    permutations: int | None = None,
+    most_enumerated: int = MOST_ENUMERATED,
+    *,
+    surrogate: bool = True,
 ) -> ShapleyValues:
     """Every draw of the game is used, and gets at least one of the `permutations` if they are sampled."""
     players = list(range(len(case.features)))
@@ -42,17 +48,16 @@ def shapley_values(
     values, draws, count = np.zeros((len(case.rows), len(case.features))), draws_of(game), len(players)
     if count <= most_enumerated:
         values[:, players] = in_pieces(
-            lambda rows: enumerated(game, rows, count), game, case, draws << count, _STAGE
+            lambda rows: enumerated(game, rows, count), game, case, draws << count, STAGE
         )
         return ShapleyValues(values, "exact, from every coalition")
-    permutations = permutations or (PERMUTATIONS if case.model.structure is None else COMPILED_PERMUTATIONS)
-    orders = -(-permutations // draws) * draws
-
-    def sample(rows: np.ndarray) -> np.ndarray:
-        return permuted(game, rows, count, orders, np.random.default_rng([case.seed, rows[0]]))
-
-    values[:, players] = in_pieces(sample, game, case, 2 * count * orders, _STAGE)
-    return ShapleyValues(values, "sampled permutations")
+    usual = PERMUTATIONS if case.model.structure is None else COMPILED_PERMUTATIONS
+    estimate = sampled(game, case, count, permutations or usual, 0 if permutations else SETTLED, surrogate)
+    error = np.zeros_like(values)
+    values[:, players], error[:, players] = estimate.values, estimate.error
+    share = error.sum() / (np.abs(values).sum() or 1)
+    how = "sampled permutations with a surrogate" if estimate.has_surrogate else "sampled permutations"
+    return ShapleyValues(values, f"{how}, standard error {share:.1%}", error)
 
 
 def base_values(game: Game, case: Case) -> np.ndarray:
