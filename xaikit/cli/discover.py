@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from xaikit.cli.common import add_data_options, add_run_options, progress_bar
+from xaikit.cli.common import add_data_options, add_hide_rows_option, add_run_options, progress_bar
 from xaikit.cli.outputs import output_folder
 from xaikit.core.files import as_csv
 from xaikit.core.options import dataset_name
@@ -21,6 +21,7 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("--time", type=float, metavar="SECONDS", help="stop the search by then")
     parser.add_argument("--effort", type=float, default=1.0, metavar="X", help="times the default budget")
+    add_hide_rows_option(parser)
     add_run_options(parser)
     parser.set_defaults(run=run)
 
@@ -41,8 +42,12 @@ def run(options: Namespace) -> None:
         model, data = discover_table(table, time_limit=options.time, progress=progress, **passed)
         progress("writing the report", 0.5)
         from xaikit.report.discovery import discovery_notes, render_discovery
+        from xaikit.results.privacy import discovery_without_rows
 
         broken = exceptions(model, table.X, table.y)
+        written = data
+        if options.hide_rows:
+            broken, written = broken.iloc[:0], discovery_without_rows(data)
         broken.insert(0, "row", broken.index, allow_duplicates=True)
         texts = {
             "whitebox.json": model.to_json(),
@@ -52,7 +57,7 @@ def run(options: Namespace) -> None:
         if interrupted and saved.exists():
             outcome = f"Not saved: {saved} is left as it was."
         else:
-            page = render_discovery(data, options.command)
+            page = render_discovery(written, options.command)
             report = save_job(folder, Job("discover", options.command), texts, page, options.force)
             outcome = f"Model:  {saved}\nReport: {report}"
     print(model, "", *discovery_notes(data), "", outcome, sep="\n")

@@ -78,6 +78,8 @@ class WhiteBox(Record, frozen=True, kw_only=True):
     """R² against the black box's outputs, on mixes of held-out and background rows."""
     search_distance: Figure = None
     """Between its Shapley values and those of a second search's white box, from 0 (equal) to 1."""
+    without_exceptions: dict[str, float] | None = None
+    """For a law whose error comes from a few rows: its R² (`score`) on the others, and their `share`."""
 
 
 class Rows(Record, frozen=True, kw_only=True):

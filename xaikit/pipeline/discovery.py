@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from xaikit import __version__
 from xaikit.core.progress import Progress, silent
 from xaikit.data.tables.table import Table
 from xaikit.pipeline.arguments import check_numbers
-from xaikit.whitebox import WhiteBox, bootstrap_score, discover, exceptions, summarise
+from xaikit.whitebox import WhiteBox, bootstrap_score, discover, summarise
+from xaikit.whitebox.evidence import score_without_exceptions
 from xaikit.whitebox.search.discover import JUDGING_ROWS
 
 
@@ -69,12 +68,7 @@ def discover_table(
 
 
 def _score(model: WhiteBox, held_out: Table, seed: int) -> dict[str, Any]:
-    """A few bad rows can ruin the R² of a true law, so a regression is also scored without its exceptions."""
+    """A law is also scored without its exceptions."""
     X, y = held_out.X, held_out.y
-    score = {**asdict(bootstrap_score(model, X, y, seed=seed)), "rows": len(y), "without_exceptions": None}
-    usual = ~X.index.isin(exceptions(model, X, y).index)
-    if not model.classes and not usual.all() and usual.any():
-        score["without_exceptions"] = float(
-            1 - np.mean((model.predict(X) - y)[usual] ** 2) / (y[usual].var() or 1)
-        )
-    return score
+    score = {**asdict(bootstrap_score(model, X, y, seed=seed)), "rows": len(y)}
+    return score | {"without_exceptions": score_without_exceptions(model, X, y)}

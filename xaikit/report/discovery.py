@@ -1,6 +1,7 @@
 """What `xaikit discover` found, in words and as a page."""
 
 from xaikit.report import white_box
+from xaikit.report.sentences import law_holds
 from xaikit.report.templating import render_template
 from xaikit.report.words import Data
 
@@ -26,12 +27,13 @@ def discovery_notes(data: Data) -> list[str]:
             f"{score[end]:.1%}" if box["classes"] else f"{score[end]:.4f}" for end in ("value", "low", "high")
         ]
         whose = "" if score["same_model"] else ", for the same search run without them"
-        notes.append(
+        overall = (
             f"{'Accuracy' if box['classes'] else 'R²'} {figures[0]} "
             f"(95% interval {figures[1]} to {figures[2]}) on {score['rows']:,} held-out rows{whose}."
         )
-        if (usual := score["without_exceptions"]) is not None and 1 - usual < 0.5 * (1 - score["value"]):
-            notes.append(f"Without the exceptions among those rows, R² is {usual:.4f}.")
+        if usual := score["without_exceptions"]:
+            overall = f"{law_holds(usual)} Counting those too: {overall}"
+        notes.append(overall)
     notes.append(
         f"Exceptions: {box['exception_count']:,} of {box['rows']:,} rows. Complexity: {box['complexity']}."
     )

@@ -59,11 +59,11 @@ def disputes(data: Data) -> str:
 def correlation(data: Data) -> list[str]:
     if not (dependence := data["dependence"]) or not (groups := dependence["groups"]):
         return []
-    named = "; ".join(some(group, 3) for group in groups[:GROUPS_NAMED])
+    named = "; ".join(some(group, 7) for group in groups[:GROUPS_NAMED])
     more = "; and more" * (len(groups) > GROUPS_NAMED)
     return [
-        f"Some columns say much the same: {named}{more}. How the credit is split among them is unsure; "
-        "the option --group explains them as one.",
+        f"Some columns say much the same: {named}{more}. How the credit is split among them is unsure, "
+        "unless you explain them as one group.",
         "lime and shap try the model on made-up mixes of rows, and here "
         f"{dependence['unrealistic']['marginal']:.0%} of the mixes are unrealistic (odder than 99% of the "
         "real rows). So they describe the model, not the causes in real cases.",

@@ -137,6 +137,11 @@ def white_box(data: Data) -> str:
     text, black = WHITE_BOX_KINDS[white["kind"]], data["black_box"]["test_score"]
     if black is None:
         text = f"The white box learned from the black box's answers. On the held-out rows, it {matches}."
+    elif white["without_exceptions"]:
+        text += (
+            f" {law_holds(white['without_exceptions'])} Counting those too, it has R² "
+            f"{number(white['test_score'])}, against the black box's {number(black)}."
+        )
     else:
         text += (
             f" It has {score_name(data)} {number(white['test_score'])} on the held-out rows, against "
@@ -153,6 +158,13 @@ def white_box(data: Data) -> str:
             "where 0 is equal and 1 is nothing in common."
         )
     return text if white["is_reference"] else f"{text} It is no reference: {white['why_not']}."
+
+
+def law_holds(usual: Data) -> str:
+    return (
+        f"The formula holds on {usual['share']:.1%} of the held-out rows, with R² {usual['score']:.4f}. "
+        "The others are exceptions, and may be errors in the data."
+    )
 
 
 def _top_features(data: Data) -> list[Data]:

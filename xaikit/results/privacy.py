@@ -21,18 +21,17 @@ def without_rows(record: records.Comparison) -> records.Comparison:
     if record.rows.hidden:
         return record
     none, ladder, box = np.zeros(0), record.ladder_detail, record.white_box
-    notes = [f"Notes left out because they may quote the data: {len(record.dataset.notes)}."]
     # The position of an image's region or a text's word means nothing without its row.
     is_positional = bool(record.gallery or record.rows.regions or record.rows.features)
     return records.Comparison(
         run=replace(record.run, command=command_without_rows(record.run.command)),
-        dataset=replace(record.dataset, notes=notes if record.dataset.notes else []),
+        dataset=replace(record.dataset, notes=_counted(record.dataset.notes)),
         black_box=record.black_box,
         white_box=box
         and replace(
             box,
             model=_without_ranges(box.model),
-            summary=box.summary and summary_without_rows(box.summary),
+            summary=box.summary and _summary_without_rows(box.summary),
             classes=box.classes
             and {name: one | {"model": _without_ranges(one["model"])} for name, one in box.classes.items()},
         ),
@@ -76,7 +75,17 @@ def without_rows(record: records.Comparison) -> records.Comparison:
     )
 
 
-def summary_without_rows(summary: dict[str, Any]) -> dict[str, Any]:
+def discovery_without_rows(data: dict[str, Any]) -> dict[str, Any]:
+    """The same for the data of the report of `xaikit discover`."""
+    dataset = data["dataset"] | {"notes": _counted(data["dataset"]["notes"])}
+    return data | {"dataset": dataset, "white_box": _summary_without_rows(data["white_box"])}
+
+
+def _counted(notes: list[str]) -> list[str]:
+    return [f"Notes left out because they may quote the data: {len(notes)}."] if notes else []
+
+
+def _summary_without_rows(summary: dict[str, Any]) -> dict[str, Any]:
     """A white box's summary, less its exceptions and the plots in which a single row can be seen."""
     kept = {key: value for key, value in summary.items() if key != "points"}
     return kept | {"exceptions": [], "histograms": [], "hides_rows": True}

@@ -108,6 +108,25 @@ def exceptions(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> pd.DataFrame:
     return listed[is_far].iloc[np.argsort(-off[is_far], kind="stable")]
 
 
+def usual_rows(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> np.ndarray:
+    """A mask that leaves out a law's exceptions, since a few bad rows can ruin the R² of a true formula.
+
+    It holds every row for any other model.
+    """
+    usual = np.ones(len(X), dtype=bool)
+    if isinstance(model.head, Formula) and is_lawlike(model, X, y):
+        usual[exceptions(model, X.reset_index(drop=True), y).index] = False
+    return usual
+
+
+def score_without_exceptions(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> dict[str, float] | None:
+    """A law's R² on its usual rows, and their share; None unless the exceptions cause most of its error."""
+    usual, errors = usual_rows(model, X, y), None if model.classes else (model.predict(X) - y) ** 2
+    if errors is None or not usual.any() or errors[usual].sum() >= errors.sum() / 2:
+        return None
+    return {"score": float(1 - errors[usual].mean() / (y[usual].var() or 1)), "share": float(usual.mean())}
+
+
 def dependencies(model: WhiteBox, X: pd.DataFrame, y: np.ndarray) -> tuple[Dependency, ...]:
     """The minimal functional dependency of each MIV and of the output, checked on the rows."""
     columns, inner = model.columns(X), {miv.name for miv in model.mivs}

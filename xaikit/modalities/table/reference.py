@@ -18,6 +18,7 @@ from xaikit.metrics.intervals import Scores
 from xaikit.models.adapters.wrap import wrap_white_box
 from xaikit.models.black_box import BlackBox
 from xaikit.whitebox import summarise
+from xaikit.whitebox.evidence import score_without_exceptions, usual_rows
 
 MOST_SEARCH_DISTANCE = 0.15
 LEAST_MIXED_FIDELITY = 0.5
@@ -38,8 +39,9 @@ def find_reference(case: Case, runs: Mapping[str, Run], held_out: Table) -> Refe
         search_distance = float(np.mean(apart)) if apart else None
         why_not = None
         if kind != "copy":  # a copy need not be right about the labels
+            usual = usual_rows(white_box, held_out.X, truth)
             why_not = why_no_reference(
-                performance.skill(truth, white, task), performance.skill(black, white, task)
+                *(performance.skill(one[usual], white[usual], task) for one in (truth, black))
             )
         why_not = why_not or _why_unsound(kind, task, mixed_fidelity, search_distance)
         record = records.WhiteBox(
@@ -52,6 +54,9 @@ def find_reference(case: Case, runs: Mapping[str, Run], held_out: Table) -> Refe
             **performance.score(black, white, task).named("fidelity"),
             mixed_fidelity=mixed_fidelity,
             search_distance=search_distance,
+            without_exceptions=None
+            if kind == "copy"
+            else score_without_exceptions(white_box, held_out.X, truth),
             is_reference=why_not is None,
             why_not=why_not,
             model=white_box.to_dict(),

@@ -55,6 +55,11 @@ def explorer(data: Data) -> Data:
     }
 
 
+def positions(data: Data) -> dict[str, int]:
+    """Each explained row's position, by the name that the white box's list of exceptions gives it."""
+    return {str(name): position for position, name in enumerate(data["rows"]["ids"])}
+
+
 def facts(data: Data, i: int) -> list[str]:
     """The output that is explained, its value, and what else is known of the row's outcome."""
     rows, target = data["rows"], data["dataset"]["target"]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from xaikit.core.errors import XaikitError
+from xaikit.whitebox.export.labels import shortened
 from xaikit.whitebox.expression.dates import show_days
 from xaikit.whitebox.expression.syntax import show, show_number
 from xaikit.whitebox.expression.tree import (
@@ -106,30 +107,30 @@ def draw_terms(plots: list[dict[str, Any]]) -> "Figure":
             "top": 1 - 0.14 / rows,
             "bottom": 0.18 / rows,
         }
+        titles = shortened([plot["title"] for plot in plots], 44)
         grid = figure.add_gridspec(rows, columns, wspace=0.25, hspace=0.55, **margins)
         for index, plot in enumerate(plots):
             axes = figure.add_subplot(grid[index], sharey=figure.axes[0] if index else None)
             axes.locator_params(nbins=3 if plot["are_dates"] else 4)
-            for line in plot["lines"][: 2 * _MOST_LINES]:
+            axes.ticklabel_format(scilimits=(-6, 15), useOffset=False)
+            lines = plot["lines"][: 2 * _MOST_LINES]
+            for line, label in zip(lines, shortened([line["label"] for line in lines], 34), strict=True):
                 is_category = isinstance(line["x"][0], str)
-                label = _short(line["label"], 34)
                 axes.plot(
                     line["x"], line["y"], "o" if is_category else ".-", label=f" {label}", linewidth=1.2
                 )
             if is_category:
-                levels = list(
-                    dict.fromkeys(level for line in plot["lines"][: 2 * _MOST_LINES] for level in line["x"])
-                )
-                axes.set_xticks(
-                    range(len(levels)), [_short(level, max(3, 48 // len(levels))) for level in levels]
-                )
+                levels = list(dict.fromkeys(level for line in lines for level in line["x"]))
+                axes.set_xticks(range(len(levels)), shortened(levels, max(3, 48 // len(levels))))
                 axes.set_xlim(-0.5, len(levels) - 0.5)
             if plot["are_dates"]:
                 axes.xaxis.set_major_formatter(lambda days, _: show_days(days)[:10])
             if plot["lines"][0]["label"]:
                 axes.legend(fontsize=7, frameon=False, handlelength=1, handletextpad=0.2)
             axes.axhline(0, color="#8795a4", linewidth=0.6)
-            axes.set_title(_short(plot["title"], 48), y=1.0, size=9)
+            left_out = len(plot["lines"]) - len(lines)
+            more = f" ({left_out} more lines not drawn)" * bool(left_out)
+            axes.set_title(titles[index] + more, y=1.0, size=9)
     return figure
 
 
@@ -205,7 +206,3 @@ def _levels_of(function: _Function) -> list[tuple[str, float]]:
     count = min(len(order), _MOST_LINES if isinstance(function.places[0], str) else 2)
     picked = order[np.linspace(0, len(order) - 1, count).round().astype(int)]
     return [(function.label(index), float(function.values[index])) for index in sorted(picked)]
-
-
-def _short(text: str, letters: int) -> str:
-    return text if len(text) <= letters else text[: letters - 1] + "…"

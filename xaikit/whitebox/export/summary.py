@@ -13,7 +13,7 @@ from xaikit.whitebox.export.code import to_python
 from xaikit.whitebox.export.histograms import histogram
 from xaikit.whitebox.export.plots import term_plots
 from xaikit.whitebox.export.typesetting import to_latex, typeset
-from xaikit.whitebox.expression.syntax import show
+from xaikit.whitebox.expression.syntax import show, show_number
 from xaikit.whitebox.expression.tree import COMPARISONS, Apply, Expression, Name, Number, names, walk
 from xaikit.whitebox.model import WhiteBox
 from xaikit.whitebox.parts import Formula, Rules
@@ -118,4 +118,6 @@ def _thresholds(head: Rules) -> list[tuple[Expression, list[float]]]:
 
 
 def _cell(value: Any) -> str:
-    return "" if pd.isna(value) else f"{value:.7g}" if isinstance(value, float) else str(value)
+    if pd.isna(value):
+        return ""
+    return show_number(float(f"{value:.7g}")) if isinstance(value, float) else str(value)
