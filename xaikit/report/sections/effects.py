@@ -12,6 +12,8 @@ from xaikit.report.sections.rows import contributions
 from xaikit.report.words import Data, cell, output_name
 
 PLOTS_DRAWN, DOTS_DRAWN, LEVELS_DRAWN = 6, 200, 6
+FEWEST_OF_A_CLASS = 10
+"""With fewer rows that are explained for a driver's class, its plot takes all the rows."""
 FEWEST_ON_AN_AXIS = 3
 """A column with fewer different numbers is drawn as categories."""
 
@@ -61,9 +63,12 @@ def plots(data: Data) -> list[Plot]:
     features, classes = data["dataset"]["features"], data["rows"]["explained_class"]
     usual = Counter(classes).most_common(1)[0][0] if classes else None
     subjects = [(features.index(one["feature"]), one["explained_class"]) for one in drivers.by_weight(data)]
-    plots = []
+    plots, count = [], len(data["rows"]["ids"])
     for j, label in (subjects or [(j, usual) for j in overview.by_importance(data)])[:PLOTS_DRAWN]:
-        rows = [i for i in range(len(data["rows"]["ids"])) if not classes or classes[i] == label][:DOTS_DRAWN]
+        rows = [i for i, own in enumerate(classes or []) if own == label]
+        if len(rows) < FEWEST_OF_A_CLASS and len(rows) < count:
+            rows, label = list(range(count)), classes and "each row's predicted class"
+        rows = rows[:DOTS_DRAWN]
         values = pd.Series([data["rows"]["values"][i][j] for i in rows], dtype=object)
         if values.notna().any():
             effects = {name: np.array([table[i][j] for i in rows]) for name, table in tables.items()}
