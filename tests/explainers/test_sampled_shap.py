@@ -146,3 +146,32 @@ def test_errors_are_kept_in_a_saved_result(tmp_path):
     error = xaikit.load(tmp_path).explanations["shap"].error
     assert error.all()
     assert error == pytest.approx(result.explanations["shap"].error)
+
+
+def test_a_model_that_reads_only_some_columns_gets_a_surrogate_of_those():
+    model = BlackBox("function", lambda table: terms(table, 12), reads=tuple(range(12)))
+    names, flags = tuple(map(str, range(21))), np.zeros(21, bool)
+    explanation = xaikit.Shap().explain(
+        xaikit.Case(model, X[:20], np.zeros(20, int), BACKGROUND, names, flags)
+    )
+    assert "surrogate" in explanation.method
+    assert 0.85 < coverage(explanation, exact(X[:20], BACKGROUND, 12)) < 0.99
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda t: 0 * t[:, 0] + 3, lambda t: t[:, 0] * t[:, 1], lambda t: t.sum(axis=1) ** 2],
+    ids=["constant", "one pair", "all pairs"],
+)
+@pytest.mark.parametrize(("draws", "explainer"), [(1, "shap:permutations=1"), (100, "shap")])
+def test_up_to_pairwise_interactions_the_values_are_exact_and_say_so(function, draws, explainer):
+    rows, background = X[:6], X[-draws:]
+    explanation = xaikit.explain(function, rows, explainer=explainer, background=background)
+    # On a quadratic, a feature's value is its step at the midpoint of all the others.
+    expected = np.zeros(rows.shape)
+    for i, j in np.ndindex(rows.shape):
+        kept, removed = np.tile((rows[i] + background) / 2, (2, 1, 1))
+        kept[:, j], removed[:, j] = rows[i, j], background[:, j]
+        expected[i, j] = np.mean(function(kept) - function(removed))
+    assert explanation.values == pytest.approx(expected, abs=1e-10)
+    assert explanation.error.max() < 1e-10

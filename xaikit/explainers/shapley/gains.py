@@ -15,10 +15,13 @@ ROUNDING = 1e-9
 def random_orders(rng: np.random.Generator, shape: tuple[int, ...], features: int) -> np.ndarray:
     """Sorting random numbers that end in their own position is several times as fast as `argsort`."""
     low_bits = np.int32((1 << features.bit_length()) - 1)
-    keys = rng.integers(1 << 31, size=(*shape, features), dtype=np.int32) & ~low_bits
+    size = int(np.prod(shape)) * features
+    keys = rng.bit_generator.random_raw((size + 1) // 2).view(np.int32)[:size].reshape(*shape, features)
+    keys &= ~low_bits
     keys |= np.arange(features, dtype=np.int32)
     keys.sort()
-    return keys & low_bits
+    keys &= low_bits
+    return keys
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class Surrogate:
     values: np.ndarray
     """The draws and then the rows, in `columns`: each cell's bin, and its standardised value."""
     draws: int
+    features: int
     case: Case
     weight: float = 1.0
     variance_left: float = 1.0
@@ -83,7 +84,7 @@ class Surrogate:
         orders = random_orders(rng, (min(total, max(ORDERS, 16 * count)),), len(self.columns))
         picks = (np.arange(total) % len(orders)).reshape(len(pairs), -1)
         means = self.mean_gains(pairs, orders, picks, groups).reshape(len(rows), self.draws, groups, -1)
-        estimate = np.zeros((len(rows), 2, self.case.rows.shape[1]))
+        estimate = np.zeros((len(rows), 2, self.features))
         estimate[:, 0, self.columns] = means.mean(axis=(1, 2))
         estimate[:, 1, self.columns] = means.var(axis=2, ddof=1).mean(axis=1) / (groups * self.draws)
         return estimate
@@ -119,7 +120,7 @@ def surrogates_for(game: FunctionWalks, made: list[Walks], case: Case, least: in
         return {}
     bins, values = _encoded(np.vstack([game.removed, game.rows])[:, columns])
     rng, empty = np.random.default_rng(case.seed), np.empty(0)
-    blank = Surrogate(empty, empty, False, columns, bins, values, game.draws, case)
+    blank = Surrogate(empty, empty, False, columns, bins, values, game.draws, len(game.has_moved), case)
     pairs = np.vstack([blank.pairs(some.rows, some.draws) for some in made])
     orders = np.vstack([some.orders.reshape(-1, some.orders.shape[2]) for some in made])
     outputs = np.vstack([some.outputs.reshape(-1, some.outputs.shape[2]) for some in made])
