@@ -97,8 +97,8 @@ def _continue(archive: Archive, partial: Path, progress: Progress) -> None:
 
 def _verify(archive: Archive, partial: Path) -> None:
     with partial.open("rb") as file:
-        found = hashlib.file_digest(file, "sha256").hexdigest()
-    if found != archive.sha256:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    if checksum != archive.sha256:
         partial.unlink()
         raise XaikitError(f"{archive.url} arrived with the wrong checksum and was deleted; run again")
 

@@ -27,14 +27,16 @@ def superpixels(image: np.ndarray, count: int = REGIONS) -> np.ndarray:
     lowest, highest = image.min() / 2, image.max() / 2  # halves, whose difference cannot overflow
     colours = np.ascontiguousarray((image / 2 - lowest) / (highest - lowest or 1), np.float32)
     wanted = min(count * PIECES_PER_REGION, max(height * width // PIECE_PIXELS, 4 * count))
-    pieces, found = kernels.connected(_slic(colours, wanted))
-    if found < count:
-        pieces, found = np.arange(height * width, dtype=np.int32).reshape(height, width), height * width
-    sums = kernels.totals(colours, pieces, found)
+    pieces, piece_count = kernels.connected(_slic(colours, wanted))
+    if piece_count < count:
+        pieces, piece_count = np.arange(height * width, dtype=np.int32).reshape(height, width), height * width
+    sums = kernels.totals(colours, pieces, piece_count)
     looks = sums[:, :-1] / sums[:, -1:]
     looks[:, channels:] *= PLACE_WEIGHT / max(height, width)
     joins, costs = kernels.ward_joins(looks, sums[:, -1].copy(), kernels.neighbours(pieces))
-    return kernels.sets_of(found, joins[costs.argsort(kind="stable")[: found - count]]).take(pieces)
+    return kernels.sets_of(piece_count, joins[costs.argsort(kind="stable")[: piece_count - count]]).take(
+        pieces
+    )
 
 
 def region_sums(maps: np.ndarray, regions: np.ndarray) -> np.ndarray:

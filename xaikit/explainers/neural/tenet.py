@@ -41,11 +41,11 @@ class TenetWords:
         network = case.model.source
         if not isinstance(network, TENet) or case.regions is None:
             raise XaikitError("tenet needs a TENet as the model; `xaikit train` makes one")
-        found = []
+        batches = []
         for part in slices(len(case.rows), batch_size(network)):
-            found.append(_seen(network, torch.tensor(case.rows[part], device=network.device)))
+            batches.append(_seen(network, torch.tensor(case.rows[part], device=network.device)))
             case.progress("images", part.stop / len(case.rows))
-        top, word_maps, maps = (torch.cat(parts).cpu().numpy() for parts in zip(*found, strict=True))
+        top, word_maps, maps = (torch.cat(parts).cpu().numpy() for parts in zip(*batches, strict=True))
         return Words(
             region_sums(maps, case.regions),
             "importance",
