@@ -7,6 +7,7 @@ The file has a column of sentences and one of labels. It needs the plugin xaikit
 
 import argparse
 import time
+from functools import partial
 from itertools import combinations
 from math import factorial
 
@@ -18,7 +19,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
-from xaikit_text.words import Text
+from xaikit_text.words import Text, Variants
 
 import xaikit
 
@@ -76,15 +77,20 @@ def of_shap(model, function, texts):
     peers = {"default (Partition)": (shap.Explainer(function, masker), {"batch_size": 64})}
     if hasattr(model, "tokenizer"):
         peers["default, on the pipeline"] = shap.Explainer(model), {}
+    works = {name: partial(explainer, silent=True, **options) for name, (explainer, options) in peers.items()}
     if len(short) == len(texts):
-        peers["Exact"] = shap.explainers.Exact(function, masker), {}
-    for name, (explainer, options) in peers.items():
-        try:
-            explainer(["Good food here"], silent=True)  # compiles its kernels
-            _, theirs = timed(lambda: explainer(texts, silent=True, **options))  # noqa: B023
-            print(f"  the library's {name}: {theirs:.3f} s, {theirs / seconds:.1f} times as long")
-        except Exception as error:
-            print(f"  the library's {name} failed: {error!r}")
+        works["Exact"] = lambda some: [exact_by_library(function, Text.of(text)) for text in some]
+    for name, work in works.items():
+        work(["Good food"])  # compiles its kernels
+        _, theirs = timed(partial(work, texts))
+        print(f"  the library's {name}: {theirs:.3f} s, {theirs / seconds:.1f} times as long")
+
+
+def exact_by_library(function, text):
+    """Its default for text gives Owen values. Its Shapley values need a function of which words are kept."""
+    ones = np.ones((1, len(text.words)))
+    explainer = shap.explainers.Exact(lambda kept: function(Variants(text, kept > 0).tolist()), 0 * ones)
+    return explainer(ones, silent=True)
 
 
 def of_lime(model, function, texts, samples):

@@ -174,7 +174,7 @@ class Explanation:
 
         count, width = self.values.shape
         index = pd.RangeIndex(count) if self.rows is None else self.rows.index.to_flat_index()
-        own = self.row_features or [self.features or range(width)] * count
+        own: Sequence[Sequence[Any]] = self.row_features or [self.features or range(width)] * count
         widths = np.array([len(names) for names in own], dtype=int)
         names, values = [name for row in own for name in row], self.values[np.arange(width) < widths[:, None]]
         return pd.DataFrame({"row": index.repeat(widths), "feature": names, "value": values})

@@ -97,7 +97,7 @@ def synthetic_table(
     -------
     >>> xaikit.compare("mlp", dataset=xaikit.synthetic_table(correlation=0.8)).checks
     """
-    options = {
+    options: dict[str, tuple[Any, Any, float, float]] = {
         "correlation": (correlation, Real, 0, 0.99),
         "interaction": (interaction, Real, -100, 100),
         "noise": (noise, Real, 0, 100),
@@ -106,7 +106,7 @@ def synthetic_table(
         "seed": (seed, Integral, 0, 2**32 - 1),
     }
     for option, (value, kind, low, high) in options.items():
-        if not (isinstance(value, kind) and low <= float(value) <= high):
+        if not (isinstance(value, kind) and low <= value <= high):
             number = "a whole number" if kind is Integral else "a number"
             raise XaikitError(f"{option} must be {number} from {low:,} to {high:,}, not {value!r}")
     places, used = np.arange(features), features - features // 3

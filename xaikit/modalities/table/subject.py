@@ -122,7 +122,7 @@ def _around(
             table,
             notes=(*notes, *table.notes),
             labelled=target is not None,
-            law=source.registered and source.registered.law,
+            law=None if source.registered is None else source.registered.law,
         ),
         lambda *_: black_box,
         is_stock=False,
