@@ -52,9 +52,13 @@ def doubts(data: Data) -> list[str]:
 
 
 def disagreement(data: Data) -> str:
-    """How often the first two explainers of the model part, and the main cause."""
+    """How often two explainers of the model part, and the main cause."""
     white = (data["white_box"] or {}).get("explainer")
     pairs = [record for record in _top_features(data) if white not in (record["a"], record["b"])]
+    if ladder := data["ladder_detail"]:  # the cause is about the ladder's two ends
+        pairs.sort(
+            key=lambda record: -len({record["a"], record["b"]} & {ladder["start"], ladder["end"], "shap"})
+        )
     sentences = [
         f"{pair['a']} and {pair['b']} name the same top {'region' if data['gallery'] else 'feature'} on "
         f"{pair['mean']:.0%} of the {row_noun(data)}s (by chance: {pair['chance']:.0%})."

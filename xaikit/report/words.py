@@ -73,5 +73,5 @@ def output_name(data: Data, label: object) -> str:
     """What the model gives for the class `label`, or for None in a regression."""
     target, scale = data["dataset"]["target"], data["black_box"]["scale"]
     if label is None:
-        return f"the predicted {target.removeprefix('the ')}"
+        return "the prediction" if target == "prediction" else f"the predicted {target.removeprefix('the ')}"
     return f"the {'raw score' if scale == 'value' else scale} of {target} = {label}"

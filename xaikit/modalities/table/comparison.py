@@ -35,6 +35,7 @@ from xaikit.models.adapters.invariant import verify
 from xaikit.models.adapters.outputs import outputs_to_explain
 from xaikit.models.black_box import BlackBox
 from xaikit.models.groups import feature_of_columns, grouped, grouping_of
+from xaikit.whitebox.expression.syntax import show_number
 
 ENOUGH_TO_JUDGE = 500
 
@@ -231,11 +232,15 @@ def cells(frame: pd.DataFrame, case: Case) -> pd.DataFrame:
         {
             name: part.iloc[:, 0].array
             if part.shape[1] == 1
-            else [", ".join(map(str, row)) for row in part.itertuples(index=False)]
+            else [", ".join(map(_short_text, row)) for row in part.itertuples(index=False)]
             for name, part in parts.items()
         },
         frame.index,
     )
+
+
+def _short_text(value: Any) -> str:
+    return show_number(float(f"{value:.7g}")) if isinstance(value, float) else str(value)
 
 
 def _black_box_record(case: Case, scored: list[Table], trained_here: bool) -> records.BlackBox:

@@ -7,6 +7,7 @@ from xaikit.report.sections import overview
 from xaikit.report.words import Data, cell, counted, some
 
 FEATURES_OPEN, FEATURES_LISTED = 10, 200
+LEVELS_NAMED = 12
 
 
 class Column(NamedTuple):
@@ -40,5 +41,6 @@ def _holds(values: list[Any]) -> str:
     if set(map(type, known)) <= {int, float}:
         text = " to ".join(dict.fromkeys([cell(min(known), 6), cell(max(known), 6)]))
     else:
-        text = some([level for level, _ in Counter(map(str, known)).most_common()], 3)
+        levels = [level for level, _ in Counter(map(str, known)).most_common()]
+        text = some(levels, 3) if len(levels) <= LEVELS_NAMED else f"{len(levels):,} different values"
     return text if len(known) == len(values) else f"{text}; {counted(len(values) - len(known), 'gap')}"

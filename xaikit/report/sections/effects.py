@@ -73,7 +73,8 @@ def plots(data: Data) -> list[Plot]:
         if values.notna().any():
             effects = {name: np.array([table[i][j] for i in rows]) for name, table in tables.items()}
             plots.append(_plot(features[j], output_name(data, label), values, effects))
-    return plots
+    # A column with a new value in most rows, such as a group of columns, would show next to nothing.
+    return [plot for plot in plots if plot.value or plot.left_out <= 0.7 * plot.rows]
 
 
 def _plot(feature: str, output: str, values: pd.Series, effects: dict[str, np.ndarray]) -> Plot:
