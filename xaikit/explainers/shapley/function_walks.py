@@ -16,7 +16,7 @@ class FunctionWalks:
 
     A walk's ends are known, and a feature with equal values in the row and the draw takes no step. The idle
     features take two steps, as two random halves, since an interaction among them could cancel within one.
-    If such a step moves the output, that row's walks are done again in full.
+    If such a step moves the output, the walk is done again in full.
     """
 
     def __init__(self, game: MarginalGame) -> None:
@@ -62,9 +62,15 @@ class FunctionWalks:
         if self.has_moved.all():
             return outputs
         moved = _moves(outputs, orders)
-        if (again := np.isin(row, row[moved[:, idle[:2]].any(axis=1)])).any():
-            outputs[again] = self._walk(row[again], draw[again], orders[again], idle[:0])
-            moved[again] = _moves(outputs[again], orders[again])
+
+        def redo(again: np.ndarray) -> None:
+            if again.any():
+                outputs[again] = self._walk(row[again], draw[again], orders[again], idle[:0])
+                moved[again] = _moves(outputs[again], orders[again])
+
+        redo(failed := moved[:, idle[:2]].sum(axis=1) > 0)
+        # Two idle features that both moved it may have cancelled in the row's other walks.
+        redo(np.isin(row, row[moved[:, idle].sum(axis=1) > 1]) & ~failed)
         self.has_moved |= moved.any(axis=0)
         self.trials += self._stepping(self.rows[row], self.removed[draw], idle[:0]).sum(axis=0)
         return outputs

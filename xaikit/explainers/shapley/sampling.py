@@ -68,7 +68,7 @@ class _Sampler:
         if not isinstance(game, FunctionWalks):
             for rows in pieces_of(case, self.points_per_row):
                 self.offsets[rows] = self.offsets[rows[0]]
-        self.calls = np.zeros(len(case.rows))
+        self.calls, self.rows_begun = np.zeros(len(case.rows)), 0
         self.surrogates: dict[int, Surrogate] = {}
         """By the output that each one copies."""
         self.opened: dict[int, list[Walks]] = {}
@@ -108,6 +108,7 @@ class _Sampler:
         return estimate
 
     def _open(self, rows: np.ndarray) -> list[Walks]:
+        self.rows_begun += len(rows)
         pieces = slices(self.opening, CELLS_AT_ONCE // (len(rows) * self.features))
         made = [self._walk(rows, some.start, some.stop - some.start) for some in pieces]
         if self.opening == self.draws:
@@ -122,7 +123,9 @@ class _Sampler:
         count -= (done + count) % self.draws if count > (done + count) % self.draws else 0
         if not isinstance(self.game, FunctionWalks):
             return max(min(count, self.permutations - done), 0)
-        left = (self.points_per_row - 1 - self.calls[rows]).sum()  # one call was for the row itself
+        budget = self.points_per_row - 1  # one call was for the row itself
+        # Walks that had to be done again may have left earlier rows in debt.
+        left = min((budget - self.calls[rows]).sum(), budget * self.rows_begun - self.game.calls)
         costs = self.game.costs(rows, self._draws(rows, done, count)).cumsum()
         return max(min(int((costs <= left).sum()), MOST_REINVESTED * self.permutations - done), 0)
 

@@ -30,8 +30,8 @@ HELD_OUT = 200
 NEGLIGIBLE = 1e-3
 """Two walks that differ by less than this share of their gains leave nothing to win."""
 LINEAR_UNITS = 2
-GOOD_ENOUGH, MOST_VARIANCE_LEFT, HOPELESS = 0.06, 0.8, 0.93
-"""Shares of the variance left. Training stops past the outer two, and it is used below the middle one."""
+GOOD_ENOUGH, MOST_VARIANCE_LEFT = 0.06, 0.8
+"""Shares of the variance left. Below the first a short training will do; above the second it is unused."""
 ORDERS = 2048
 AIM, ADDED_VARIANCE = 0.14, 0.15
 """Its own values are sampled too: until `AIM` of the variance is left in all, or they add only this share."""
@@ -138,7 +138,7 @@ def surrogates_for(game: FunctionWalks, made: list[Walks], case: Case, least: in
         training = rng.permutation(np.setdiff1d(own, held_out))
         for trained in _training(blank, pairs[training], orders[training], targets[training], rng):
             weighted = _weighted(trained, pairs[held_out], orders[held_out], gains)
-            if not GOOD_ENOUGH < weighted.variance_left < HOPELESS:
+            if weighted.variance_left < GOOD_ENOUGH:
                 break
         if weighted.variance_left < MOST_VARIANCE_LEFT:
             surrogates[int(output)] = weighted
