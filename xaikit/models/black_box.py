@@ -75,7 +75,9 @@ class BlackBox:
         """The outputs for a batch, remembered in case another explainer asks for the same one."""
         if batch.size > CACHED_CELLS:
             return self.evaluate(batch)
-        key = hashlib.sha256(np.ascontiguousarray(batch)).digest() + f"{batch.shape}{batch.dtype}".encode()
+        key = (
+            hashlib.sha256(np.ascontiguousarray(batch).data).digest() + f"{batch.shape}{batch.dtype}".encode()
+        )
         if key not in self._cache:
             self._cache[key] = self.evaluate(batch)
             if len(self._cache) > CACHED_BATCHES:
