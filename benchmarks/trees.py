@@ -105,7 +105,9 @@ def scaled(explain: Callable[[pd.DataFrame], object], rows: pd.DataFrame, budget
 
 def compare(label: str, ours: Callable, peers: dict[str, Callable], counts: list[int], budget: float) -> None:
     rows = table(max(counts), 2)
-    measured = {name: scaled(peer, rows, budget) for name, peer in peers.items()}
+    # CatBoost changes its method as the rows grow, so its own time cannot be scaled up.
+    budgets = {"own": np.inf} if label.startswith("catboost") else {}
+    measured = {name: scaled(peer, rows, budgets.get(name, budget)) for name, peer in peers.items()}
     for count in counts:
         ours(rows[: min(count, 1000)])
         own, figures, best = seconds(lambda: ours(rows[:count])), [], np.inf  # noqa: B023

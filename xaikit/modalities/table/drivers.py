@@ -28,7 +28,6 @@ _NO_WEIGHT = {
 }
 
 
-
 def find_drivers(
     estimates: Mapping[str, np.ndarray],
     neighbourhood: Neighbourhood,
