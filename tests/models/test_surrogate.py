@@ -136,3 +136,15 @@ def test_hidden_images_are_made_on_the_models_device(inpaints):
     with pytest.raises(xaikit.XaikitError, match="copy out of meta"):
         game(every_coalition(12)[:300])
     assert [(len(batch), batch.is_meta) for batch in batches] == [(256, True), (44, True)]
+
+
+def test_the_paths_for_a_gpu_give_what_those_for_a_cpu_do(monkeypatch):
+    from xaikit.explainers.neural.attributions import with_sums
+
+    monkeypatch.setattr(image_model, "OVERHEAD_WEIGHTS", 10**7)
+    case, maps = rugged_case(3), torch.rand(3, 2, 16, 16)
+    expected = [one.answers for one in Surrogate.each(case)], with_sums(maps, case.regions)[1]
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+    for surrogate, answers in zip(Surrogate.each(case), expected[0], strict=True):
+        assert np.array_equal(surrogate.answers, answers)
+    assert with_sums(maps, case.regions)[1] == pytest.approx(expected[1], rel=1e-5)

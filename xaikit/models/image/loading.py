@@ -151,7 +151,7 @@ def _from_graph(path: Path) -> LoadedModel:
             f"{path.name} does not say how to prepare a photograph, so this is assumed: {values}."
             f" To change it, put those keys in {beside.name}."
         )
-    return LoadedModel(_on_best_device(module, settings["input_size"]), path.name, settings, guess)
+    return LoadedModel(_on_best_device(module, size), path.name, settings, guess)
 
 
 @torch.no_grad()
