@@ -20,6 +20,7 @@ from xaikit.whitebox.search.problem import Task, mixed_rows
 
 ROWS = 16_000
 _REAL_SHARE = 0.1
+_RARE = 0.15
 _MOST_CELLS = 4_000_000
 _MOST_ANSWERS = 40_000
 _STAGE = "Copying the black box"
@@ -51,8 +52,11 @@ def copy_model(
     """`answer` gives (rows, classes) probabilities, or scores whose softmax they are, or (rows, 1) values."""
     progress(_STAGE, 0.0)
     random = np.random.default_rng(seed % (1 << 64))
-    count = max(1000, min(ROWS, _MOST_CELLS // X.shape[1], _MOST_ANSWERS // max(1, len(classes))))
+    count = min(ROWS, _MOST_ANSWERS // max(1, len(classes)))
     real = X.take(random.permutation(len(X))[: int(_REAL_SHARE * count)])
+    if len(classes) == 2 and not are_scores and answer(real).mean(axis=0).min() < _RARE:
+        count *= 3  # most rows say little about a rare class, which would leave the copy unsteady
+    count = max(1000, len(real), min(count, _MOST_CELLS // X.shape[1]))
     table = pd.concat([real, mixed_rows(X, count - len(real), random)], ignore_index=True)
     table = table.take(random.permutation(count))
     answers = answer(table)
