@@ -5,6 +5,7 @@ import textwrap
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 import xaikit
 from xaikit.cli import main
@@ -64,3 +65,9 @@ def test_the_command_line_loses_its_identifiers(option):
         r"xaikit compare --row-i(ds)?[ =]HIDDEN --rows 5",
         command_without_rows(f"xaikit compare {option} --rows 5"),
     )
+
+
+def test_a_driver_loses_a_category_that_could_point_to_one_row(houses):
+    (district,) = (driver for driver in houses.record.drivers if driver.feature == "district")
+    rare = replace(houses.record, drivers=[district, replace(district, level="the old mill")])
+    assert xaikit.Result(rare).without_rows().drivers["level"].tolist() == [district.level, "(hidden)"]

@@ -24,7 +24,7 @@ def setup(data: Data) -> str:
     dataset, model, noun = data["dataset"], data["black_box"], row_noun(data)
     explained = f"Its predictions for {counted(row_count(data), noun)}"
     if (score := model["test_score"]) is None:
-        return f"The model has no score, since no labels were given. {explained} are explained."
+        return f"The model was not scored against labels. {explained} are explained."
     rows = counted(dataset["held_out_rows"], noun)
     rows += " that it had not seen" if model["trained_here"] else " (it may have been trained on them)"
     skill = (

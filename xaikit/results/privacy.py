@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from xaikit.core import records
 
 HIDDEN = "(hidden)"
+FEWEST_TO_NAME = 5
 
 
 def without_rows(record: records.Comparison) -> records.Comparison:
     """Attributions go too, since a row's values can often be worked out from them.
 
     Notes and failures may quote a cell, so their wording goes. What stays is means over the rows, the names
-    of the columns, classes and categories, and the white box's formula.
+    of the columns, classes and common categories, and the white box's formula.
     """
     if record.rows.hidden:
         return record
@@ -68,7 +69,7 @@ def without_rows(record: records.Comparison) -> records.Comparison:
         check_definitions=record.check_definitions,
         checks=[replace(score, rows=None) for score in record.checks],
         verdict=replace(record.verdict, conflict=none, conflict_rows=[]),
-        drivers=record.drivers,
+        drivers=[_without_rare_level(driver, record) for driver in record.drivers],
         dependence=record.dependence,
         enrichment=record.enrichment,
         failures=dict.fromkeys(record.failures, HIDDEN),
@@ -100,6 +101,13 @@ def command_without_rows(command: str | None) -> str | None:
         if option := re.match(r"(--row-(?:i|id|ids)?)(=|$)", word):
             words[place + (not option[2])] = f"{option[0]}HIDDEN" if option[2] else "HIDDEN"
     return shlex.join(words)
+
+
+def _without_rare_level(driver: records.Driver, record: records.Comparison) -> records.Driver:
+    """A category that few rows have, or the cell of a group of columns, may point to one of them."""
+    column = record.dataset.features.index(driver.feature)
+    count = sum(str(row[column]) == driver.level for row in record.rows.values)
+    return driver if driver.level is None or count >= FEWEST_TO_NAME else replace(driver, level=HIDDEN)
 
 
 def _without_ranges(model: dict[str, Any]) -> dict[str, Any]:
