@@ -5,7 +5,7 @@
 
 Everything runs on one thread and is timed in CPU seconds, after a warm-up call. A peer that would take
 minutes is timed on the first rows and scaled up. Errors are relative mean absolute errors on those rows,
-against the stock library's exact values or a long run of it.
+against the stock library's exact values, or a long run of a loop that shares no code with xaikit.
 """
 
 import argparse
@@ -77,11 +77,12 @@ class Job:
         return shap.Explainer(self.probability, self.background, seed=0)(rows, silent=True).values
 
     def long_run(self, rows: np.ndarray) -> np.ndarray:
-        """The shap library's exact values for up to ten features, and else 100 orders on every draw."""
+        """The shap library's exact values for up to ten features, and else a long run of a plain loop."""
+        from sampled import long_run
+
         if rows.shape[1] <= 10:
             return shap.ExactExplainer(self.probability, self.background)(rows, silent=True).values
-        library = shap.PermutationExplainer(self.probability, self.background, seed=1)
-        return library(rows, max_evals=100 * (2 * rows.shape[1] + 1), silent=True).values
+        return long_run(self.probability, rows, self.background)
 
     def tree_explainer(self, rows: np.ndarray) -> np.ndarray:
         explainer = shap.TreeExplainer(self.model, self.background, feature_perturbation="interventional")
