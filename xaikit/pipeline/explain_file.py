@@ -24,7 +24,7 @@ from xaikit.core.files import check_writable, replacing, without_formulas
 from xaikit.core.interface import Explainer, Explanation, Scale
 from xaikit.core.progress import Progress, silent
 from xaikit.core.runs import run_explainer
-from xaikit.core.threads import cores
+from xaikit.core.threads import cores, within_jobs
 from xaikit.data.chunks import SAMPLED_ROWS, Chunks, TableFile, table_file
 from xaikit.data.sources import Source
 from xaikit.data.tables.reader import PARQUET
@@ -114,6 +114,7 @@ class _Part:
     notes: tuple[str, ...]
 
 
+@within_jobs
 def explain_file(
     model: Any,
     data: str | Path,
