@@ -156,7 +156,7 @@ class Study:
         return PaperTable.of(self.data).markdown()
 
     def to_latex(self) -> str:
-        """The table for a paper, with its caption, as LaTeX. It needs the package booktabs."""
+        """The table for a paper, with its caption, as LaTeX. It needs booktabs and graphicx."""
         return PaperTable.of(self.data).latex()
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Path:

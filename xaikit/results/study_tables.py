@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 SIGNIFICANCE = 0.05
+COLUMNS_ON_A_PAGE = 4
 _LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     **{mark: f"{{{mark}}}" for mark in "[]*"},  # at the start of a line they would belong to the \\ before
@@ -94,7 +95,10 @@ class PaperTable:
         heading, *lines = (" & ".join(cells) + r" \\" for cells in self._cells(escaped, r"\textbf{{{}}}"))
         start = [r"\begin{table}", r"\centering", r"\small", rf"\caption{{{escaped(self._full_caption())}}}"]
         tabular = [rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}", r"\toprule", heading, r"\midrule"]
-        return "\n".join([*start, *tabular, *lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+        tabular += [*lines, r"\bottomrule", r"\end{tabular}"]
+        if len(self.columns) > COLUMNS_ON_A_PAGE:
+            tabular = [r"\resizebox{\linewidth}{!}{%", *tabular, "}"]
+        return "\n".join([*start, *tabular, r"\end{table}", ""])
 
     def _cells(self, escaped: Callable[[str], str], bold: str) -> list[list[str]]:
         lines = [["Explainer", *(escaped(column.heading) for column in self.columns)]]
