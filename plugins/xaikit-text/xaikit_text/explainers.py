@@ -14,6 +14,7 @@ from xaikit.explainers.shapley.estimators import enumerated, permuted
 from xaikit.explainers.shapley.values import base_values
 
 KERNEL_WIDTH = 25
+GRADIENT_STEPS = 50
 CALLS, TRANSFORMER_CALLS = 4096, 256
 ALWAYS_EXACT = 10
 """SHAP tries every subset of up to this many words, unless `calls` is given."""
@@ -33,7 +34,7 @@ def for_text(explainer: Any) -> Explainer:
     if type(explainer).__module__ == "xaikit.explainers.neural.integrated_gradients":
         from xaikit_text.gradients import TextIntegratedGradients
 
-        return TextIntegratedGradients(explainer.steps)
+        return TextIntegratedGradients(explainer.steps or GRADIENT_STEPS)
     return explainer
 
 
