@@ -86,7 +86,7 @@ class LawSearch:
             if rounds.share > (CLOSE if noisy_rounds else (1.0 if is_computed else 0.02) * 0.6**turn):
                 return
             if (has_reached_goal or noisy_rounds or turn % 3 == 2) and (formula := rounds.best_law()):
-                self.consider(formula)
+                self.consider(problem.rewritings(formula)[0])
             if had_law or noisy_rounds == _NOISY_ROUNDS or self._has_plain_law():
                 return
             self._quotient = Quotient(problem, rounds.reduction.factor)
