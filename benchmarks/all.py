@@ -3,7 +3,7 @@
     pip install quantus pyoperon cpmpy python-sat
     python benchmarks/all.py [FEATURE ...] [--keep FOLDER]
 
-Everything runs on one thread and is timed in CPU seconds. docs/timings.md says what each column means.
+Everything runs on one thread and is timed in CPU seconds. docs/benchmarks.md says what each column means.
 """
 
 import argparse

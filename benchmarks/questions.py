@@ -2,7 +2,7 @@
 
 python benchmarks/questions.py FOLDER [--rows 50]
 
-FOLDER holds the tables named below. It prints the table of docs/questions.md.
+FOLDER holds the tables named below. It prints the table of docs/benchmarks.md.
 """
 
 import argparse
