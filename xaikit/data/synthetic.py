@@ -93,8 +93,8 @@ def synthetic_table(
     Table
         A regression, with its `law`.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.compare("mlp", dataset=xaikit.synthetic_table(correlation=0.8)).checks
     """
     options: dict[str, tuple[Any, Any, float, float]] = {

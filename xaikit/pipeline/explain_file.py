@@ -166,8 +166,8 @@ def explain_file(
     ExplainedFile
         The `path`, the number of `rows`, the values' `meaning` and `method`, and any `notes`.
 
-    Example
-    -------
+    Examples
+    --------
     >>> xaikit.explain_file(model, "customers.csv", "reasons.parquet", output="log-odds").rows
     """
     drawn = None if isinstance(background, str | Path) else background

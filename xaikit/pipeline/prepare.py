@@ -42,8 +42,8 @@ def prepare(
     PreparedExplainer
         Its `explain(rows)` gives what `xaikit.explain` would give for those rows.
 
-    Example
-    -------
+    Examples
+    --------
     >>> explainer = xaikit.prepare(model, X_train[:100])
     >>> explainer.explain(X_test.iloc[0]).values
     """

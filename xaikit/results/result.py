@@ -56,8 +56,8 @@ class Result:
         -------
         Result
 
-        Example
-        -------
+        Examples
+        --------
         >>> result.without_rows().save("for-the-auditor/")
         """
         return Result(without_rows(self.record))

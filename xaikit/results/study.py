@@ -89,8 +89,8 @@ class Study:
         Result
             As from `xaikit.compare`, without the agreement tables, the ladder and the drivers.
 
-        Example
-        -------
+        Examples
+        --------
         >>> study.result("iris", "mlp", seed=0).row_scores
         """
         if (result := self.results.get((dataset, model, seed))) is None:

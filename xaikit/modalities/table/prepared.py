@@ -82,8 +82,8 @@ class PreparedExplainer:
         -------
         Explanation
 
-        Example
-        -------
+        Examples
+        --------
         >>> explainer.explain({"age": 41, "income": 52_000, "region": "north"}).values[0]
         """
         quick = QuickRows.of(rows, self._usual)

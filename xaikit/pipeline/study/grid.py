@@ -69,8 +69,8 @@ def study(
     Study
         The ranking, paired tests, tables for a paper, and each run's own result.
 
-    Example
-    -------
+    Examples
+    --------
     >>> study = xaikit.study(["iris", "quadratic"], ["random-forest", "mlp"], ["lime", "shap"], seeds=5)
     >>> print(study.to_latex())
     """
