@@ -2,11 +2,10 @@
 
 import os
 import tempfile
-import time
 from functools import partial
 
 import xaikit
-from features.feature import Feature, Seconds, scaled
+from features.feature import Feature, scaled
 from features.inputs import CHECKPOINT
 
 BACKBONE = "resnet18"
@@ -95,9 +94,7 @@ def plain_training(folder):
     from fast_mode import plain_loop
 
     def work():
-        wall, cpu = time.perf_counter(), time.process_time()
-        charged, _ = plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, 1e-3, replay=True)
-        return Seconds(charged * (time.process_time() - cpu) / (time.perf_counter() - wall))  # from wall time
+        plain_loop(xaikit.ImageSet("shapes", folder / "shapes"), BACKBONE, 1e-3)
 
     return work
 

@@ -1,10 +1,9 @@
 """`xaikit train` from an empty cache, beside a plain 20-epoch loop over the same frozen backbone.
 
-    python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--rate R] [--replay]
+    python benchmarks/images/fast_mode.py COCO_FOLDER [--backbone NAME] [--images N] [--rate R]
 
-The plain loop is the usual one: float32, batches of 32, Adam at 0.001, every image read and passed through
-the backbone in every epoch. With --replay only its first epoch does that. The others reuse those features,
-which gives the same weights, and are charged the first epoch's time in the backbone.
+The plain loop is float32, with batches of 32 and Adam at 0.001. It passes each image through the backbone
+once, and keeps the features for the later epochs.
 """
 
 import argparse
@@ -26,8 +25,8 @@ from xaikit.tenet.vocabulary import Labels, build_vocabulary
 EPOCHS = 20
 
 
-def plain_loop(images: ImageSet, backbone: str, rate: float, replay: bool) -> tuple[float, Scores]:
-    started, replayed = time.perf_counter(), 0.0
+def plain_loop(images: ImageSet, backbone: str, rate: float) -> tuple[float, Scores]:
+    started = time.perf_counter()
     torch.manual_seed(0)
     recipe, words, count = Recipe.of(backbone), build_vocabulary(images.training), len(images.classes)
     design = Design(recipe.backbone, recipe.size, images.classes, words)
@@ -43,10 +42,8 @@ def plain_loop(images: ImageSet, backbone: str, rate: float, replay: bool) -> tu
     kept = torch.empty(len(labels), network.backbone.width)
     for epoch in range(EPOCHS):
         for batch in torch.randperm(len(labels)).split(32):
-            if epoch == 0 or not replay:
-                began = time.perf_counter()
+            if epoch == 0:
                 kept[batch] = features([images.training[place] for place in batch])
-                replayed += replay * (EPOCHS - 1) * (time.perf_counter() - began)
             optimiser.zero_grad()
             loss(network.heads(kept[batch]), labels.of(batch.tolist()), count).mean().backward()
             optimiser.step()
@@ -56,7 +53,7 @@ def plain_loop(images: ImageSet, backbone: str, rate: float, replay: bool) -> tu
         for batch in torch.arange(len(truth)).split(32)
     )
     scores = score(batches, count)
-    return time.perf_counter() - started + replayed, scores
+    return time.perf_counter() - started, scores
 
 
 def main() -> None:
@@ -65,7 +62,6 @@ def main() -> None:
     parser.add_argument("--backbone", default="dinov2_small")
     parser.add_argument("--images", type=int, help="train on the first N only")
     parser.add_argument("--rate", type=float, default=1e-3, help="Adam's, in the plain loop")
-    parser.add_argument("--replay", action="store_true")
     options = parser.parse_args()
     images = ImageSet("coco", options.folder)
     vars(images)["training"] = images.training[: options.images]
@@ -80,7 +76,7 @@ def main() -> None:
         f"fast mode   {ours['seconds']:7.1f} s  classes {ours['task']:.3f}  words {ours['explanation']:.3f}",
         flush=True,
     )
-    seconds, theirs = plain_loop(images, options.backbone, options.rate, options.replay)
+    seconds, theirs = plain_loop(images, options.backbone, options.rate)
     print(f"plain loop  {seconds:7.1f} s  classes {theirs.task:.3f}  words {theirs.explanation:.3f}")
     print(f"{seconds / ours['seconds']:.1f} times sooner")
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from xaikit import __version__
-from xaikit.cli import (
+from xaikit.cli.commands import (
     abduce,
     check_plugin,
     compare,
