@@ -65,7 +65,7 @@ def finding(data: Data) -> str:
         text = f"{ranking['best']} is the best on {measure(data)}, over {ranking['runs']} runs"
     else:
         first = [place["explainer"] for place in ranking["places"] if place["rank"] == 1]
-        text = f"No lead is sure enough to say which of {listed(first)} is the best on {measure(data)}"
+        text = f"Cannot tell which of {listed(first)} is the best on {measure(data)}, as no lead is sure"
     others = [
         f" On {name}, {one['places'][0]['explainer']} leads with {one['places'][0]['mean']:.2f}."
         for name, one in data.get("by_question", {}).items()

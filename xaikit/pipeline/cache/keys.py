@@ -105,6 +105,8 @@ class Keys:
         if is_code:
             # A layer's `forward` is often patched to change its gradient, which its outputs do not show.
             return self._named(value), getattr(value, "forward", None)
+        if package == "sklearn" and hasattr(value, "n_threads"):  # boosting notes how many cores it had
+            return type(value), vars(value) | {"n_threads": None}
         if package == "torch" and (tensor := _tensor(value)) is not None:
             return tensor
         return (type(value), _fields(value)) if package == "xaikit" and is_dataclass(value) else None
