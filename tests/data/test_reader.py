@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from xaikit.core.errors import XaikitError
 from xaikit.data.tables import limits
-from xaikit.data.tables.reader import read_raw, read_table
+from xaikit.data.tables.reader import read_raw, read_table, stripped
 
 CLEAN = (
     "kind,length,mass,day\nsmall,1.5,3750,2024-01-31\nlarge,,4100,2024-02-01\nsmall,12.25,980,2024-02-02\n"
@@ -378,3 +378,8 @@ def test_raw_values_are_those_that_pandas_reads(tmp_path, suffix):
 def test_raw_values_lie_in_the_rows_and_columns_of_the_clean_table(tmp_path):
     (path := tmp_path / "table.csv").write_text('Title\n\n a ;b;\n1; x;\n\n;;\n2;"y\nz";\n')
     assert read_raw(path).to_dict() == {"a": {1: 1, 2: 2}, "b": {1: " x", 2: "y\nz"}}
+
+
+def test_marking_gaps_leaves_the_other_cells_of_a_slice_whole():
+    text = pa.chunked_array([pa.array(["a", "", "bb", "ccc", "", "dddd"]).slice(2)])
+    assert stripped(text).to_pylist() == ["bb", "ccc", None, "dddd"]

@@ -236,8 +236,7 @@ def _types_that_fit(text: pa.ChunkedArray, types: list[pa.DataType]) -> list[pa.
 
 
 def _without_gaps(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    is_gap = pc.is_in(text, _GAPS_TO_PANDAS)
-    return pc.if_else(is_gap, None, text) if pc.any(is_gap).as_py() else text
+    return reader.with_gaps(text, pc.is_in(text, _GAPS_TO_PANDAS))
 
 
 def _numbers(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:

@@ -208,7 +208,14 @@ def stripped(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if any(letters.min(initial=ord("!")) < ord("!") for letters in stored):
         text = pc.utf8_trim(text, " \t\r\n\0\xa0\u200b\u202f\u3000\ufeff")
     empty = pc.equal(pc.binary_length(text), 0)
-    return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+    return with_gaps(text, empty)
+
+
+def with_gaps(text: pa.ChunkedArray, is_gap: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pc.any(is_gap).as_py():
+        return text
+    # Not if_else on the text itself: Arrow 18 garbles the last cells of a slice.
+    return text.take(pc.if_else(is_gap, None, pa.array(np.arange(len(text)))))
 
 
 def _filled_cells(grid: Grid) -> tuple[dict[str, pa.ChunkedArray], np.ndarray]:
