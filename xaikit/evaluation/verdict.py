@@ -18,7 +18,8 @@ CONFLICTS_NAMED = 5
 SHORTCUT_SHARE = 0.25
 NEEDLESS = 0.1
 """A better model does without an input if it gives it less than this much of the black box's share."""
-TWINS = 0.9
+NEAR_EQUAL = 0.9
+"""Two columns with this much dependence say nearly the same."""
 LEAST_SKILL = 0.2
 LEAST_FIDELITY = 0.5
 
@@ -84,7 +85,7 @@ def _shortcut(shapley: Callable[[], Run], reference: Reference) -> records.Short
     own, better = (np.abs(one).mean(axis=0) for one in (values, reference.better_values))
     needless = better * own.sum() < NEEDLESS * own * better.sum()
     # Which of two near-equal columns a model reads is no shortcut, as long as they stay equal on new rows.
-    alike = pd.DataFrame(shapley().case.rows).corr("spearman").abs().to_numpy() >= TWINS
+    alike = pd.DataFrame(shapley().case.rows).corr("spearman").abs().to_numpy() >= NEAR_EQUAL
     needless &= ~alike[:, ~needless].any(axis=1)
     share = Scores(weight_on(values, needless)).estimate((0, 1))
     if share.low <= SHORTCUT_SHARE:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from xaikit.core import records
+from xaikit.evaluation.verdict import NEAR_EQUAL
 from xaikit.explainers.neighbourhood import Neighbourhood
 
 NAMED = 0.15
@@ -19,7 +20,7 @@ CONFIRMED = 0.06
 """It is disputed if it has less than this under another."""
 ONE_WAY = 0.5
 """A direction is stated where effects that way exceed those against by this share of them all."""
-NEAR_EQUAL, RELATED = 0.9, 0.3
+RELATED = 0.3
 
 _NO_WEIGHT = {
     "reliance": "the model does not lean on it",
