@@ -33,10 +33,6 @@ class Route:
         toggles[row, 0, stops[point] - steps_left] = feature
         return cls(toggles, stops)
 
-    def is_one_leap(self, features: int) -> bool:
-        """Whether its only point has every feature kept."""
-        return len(self.stops) == 1 and np.array_equal(self.toggles, np.arange(features)[None, None])
-
     def features(self, origins: np.ndarray) -> int:
         """How many features there are at least, given those that a model's inputs come from."""
         return int(max(origins.max(), self.toggles.max(initial=0))) + 1

@@ -46,12 +46,6 @@ def add_line(context: Any, target: Any, to: Any, source: Any, line: Any, weight:
     return types.void(target, types.int64, source, types.int64, types.float64), generate
 
 
-def lines(count: int) -> np.ndarray:
-    """Zeros for `add_line`, with each line in one cache line."""
-    memory = np.zeros((count + 1) * LANES)
-    return memory[-memory.ctypes.data // 8 % LANES :][: count * LANES].reshape(count, LANES)
-
-
 @njit(cache=True, nogil=True)
 def path_widths(trees: Any, origins: np.ndarray) -> np.ndarray:
     """For each tree, the largest number of features on one path."""
@@ -134,7 +128,7 @@ def add_by_patterns(
 ) -> None:
     """Adds the rows' Shapley values, summed over the background, to `values`.
 
-    `table` holds the rows, then the background. `sums` and `answers` are `lines(2 * rows)`.
+    `table` holds the rows, then the background. `sums` and `answers` are zeros, two lines for each row.
     """
     _, _, left, right, feature, threshold, gap_goes_left, value, depth = trees
     n, size = values.shape[1], table.shape[1]

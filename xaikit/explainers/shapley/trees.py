@@ -20,6 +20,7 @@ from xaikit.explainers.shapley.descent_kernels import PARTNERS
 from xaikit.explainers.shapley.pattern_kernels import SLOTS
 from xaikit.models.black_box import BlackBox
 from xaikit.models.compiled.forest import Forest
+from xaikit.models.compiled.lanes import aligned_lines
 from xaikit.models.compiled.pipelines import Encoded
 
 Piece = Callable[[], tuple[np.ndarray, np.ndarray]]
@@ -123,7 +124,7 @@ class TreeShap:
         def add_up(some: np.ndarray, table: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             is_many = len(some) >= GROUPED_FROM_ROWS
             kernel = pattern_kernels.add_by_groups if is_many else pattern_kernels.add_by_patterns
-            scratch = [pattern_kernels.lines(2 * len(some)) for _ in range(2)]
+            scratch = [aligned_lines(2 * len(some), pattern_kernels.LANES) for _ in range(2)]
             values, nodes = np.zeros((self._features, len(some))), self.forest.trees
             kernel(nodes, nodes.root[block], table, self._origins, output, *self._weights, *scratch, values)
             return some, values.T

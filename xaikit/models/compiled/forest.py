@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import kernels
+from xaikit.models.compiled.lanes import LANES, aligned_lines
 from xaikit.models.compiled.links import Link, explained_output, link_for
-from xaikit.models.compiled.point_kernel import at_points
 from xaikit.models.routes import Route
 from xaikit.models.units import Units
 
@@ -128,9 +129,7 @@ class Forest:
         shift, scale, limit = inputs.shift[trees.feature], inputs.scale[trees.feature], trees.threshold
         if self.precision is np.float32:
             # The largest number that is still at most the threshold once it has been rounded.
-            with np.errstate(over="ignore"):
-                single = limit.astype(np.float32)
-            below = np.where(single > limit, np.nextafter(single, np.float32(-np.inf)), single)
+            below = _rounded_down(limit, np.float32)
             limit = (below.astype(float) + np.nextafter(below, np.float32(np.inf))) / 2
         threshold = limit * scale + shift
         threshold = np.where((threshold - shift) / scale > limit, np.nextafter(threshold, -np.inf), threshold)
@@ -156,17 +155,33 @@ class Forest:
         # Looked up here, so that an output which the trees lack raises, as the kernel would not.
         in_leaves = self.link in ("identity", "logit")
         columns = np.arange(self.trees.value.shape[1])[outputs * in_leaves]
-        ends = self.rounded(kept), self.rounded(removed)
+        ends = (np.ascontiguousarray(end, self.precision) for end in (kept, removed))
+        bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
         scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
-        if len(removed) == 1 and route.is_one_leap(route.features(origins)):
-            at_points(self.trees, ends[0][:, 0], columns, scores[:, :, 0, 0])
-        else:
-            bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
-            kernels.walk_trees(self.trees, *ends, origins, bits, columns, scores)
+        lines = aligned_lines(len(origins), LANES, self.precision), aligned_lines(len(self.bias), LANES)
+        order = columns.argsort(kind="stable")
+        kernels.walk_trees(self.trees, self._splits, *ends, origins, bits, order, columns, *lines, scores)
         scores += self.bias[:, None, None]
         if self.link == "identity":
             return scores[:, 0]
         return explained_output(scores, self.link, outputs * (not in_leaves))
+
+    @cached_property
+    def _splits(self) -> np.ndarray:
+        """What a walk needs of each node, side by side. `gap` is its input plus 1 if gaps go left, else 0."""
+        trees, places = self.trees, [(name, np.uint32) for name in ("input", "gap")]
+        fields = [("cut", self.precision), ("left", np.int32), ("right", np.int32), *places]
+        splits = np.empty(len(trees.left), np.dtype(fields, align=True))
+        splits["cut"] = _rounded_down(trees.threshold, self.precision)
+        splits["left"], splits["right"] = trees.left, trees.right
+        splits["input"], splits["gap"] = trees.feature, (trees.feature + 1) * trees.gap_goes_left
+        return splits
+
+
+def _rounded_down(values: np.ndarray, precision: type[np.floating]) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        nearest = values.astype(precision)
+        return np.where(nearest > values, np.nextafter(nearest, precision(-np.inf)), nearest)
 
 
 def from_averaged(model: Any) -> Forest:

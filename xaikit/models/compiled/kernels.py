@@ -1,4 +1,4 @@
-"""Compiled walks, which recompute only what a switch of one feature can change.
+"""Compiled walks, which share the work that their points have in common.
 
 `kept` is (rows, pairs or 1, inputs) and `removed` (pairs, inputs). `toggles` and `stops` are those of a
 `Route`. Both walks give raw scores, as (rows, scores, pairs, stops).
@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from xaikit.core.jit import njit
+from xaikit.models.compiled.lanes import LANES, add_where, at_most, put_where
 
 WORD = 64
 TREES_AT_ONCE = 128
+_LIST = TREES_AT_ONCE * LANES + 16
 
 
 @njit(cache=True, nogil=True)
@@ -34,63 +36,97 @@ def kept_bits(toggles: np.ndarray, stops: np.ndarray, features: int) -> np.ndarr
 @njit(cache=True, nogil=True, error_model="numpy")
 def walk_trees(
     trees: Any,
+    splits: np.ndarray,
     kept: np.ndarray,
     removed: np.ndarray,
     origins: np.ndarray,
     bits: np.ndarray,
+    order: np.ndarray,
     columns: np.ndarray,
+    points: np.ndarray,
+    totals: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Up to 64 points go down a tree together, and part only where the walk's two ends do.
+    """Lays the walks' points side by side in `points`, and sends them down the trees 64 at a time.
 
-    `columns` gives each row's column of the leaf values. The result goes into `scores`.
+    `columns` gives each row's column of the leaf values, and `order` lists rows of one column together.
+    `points` has a line of lanes for each input, and `totals` one for each score.
     """
-    root, score_of, left, right, feature, threshold, gap_goes_left, value, _ = trees
-    (rows, _, pairs, points), words = scores.shape, bits.shape[2]
-    totals = np.empty((scores.shape[1], WORD))
-    # Three lists of nodes and of the points that reach each: two levels by turns, and the leaves.
-    # Unsigned indices spare Numba its check for negative ones.
-    nodes = np.empty((3, TREES_AT_ONCE * WORD + 2), np.uint32)
-    reach = np.empty(nodes.shape, np.int64)
-    for row in range(rows):
+    rows, _, pairs, stops = scores.shape
+    nodes = np.empty(3 * _LIST, np.uint32)
+    reach, gaps = np.empty(len(nodes), np.int64), np.zeros(len(points) + 1, np.int64)
+    whose, lane = np.empty((LANES, 3), np.int64), 0
+    for turn in range(rows):
+        row = order[turn]
+        ends_column = turn == rows - 1 or columns[order[turn + 1]] != columns[row]
         for pair in range(pairs):
-            here, there = kept[row, pair % kept.shape[1]], removed[pair]
-            for word in range(words):
+            here, there, stop = kept[row, pair % kept.shape[1]], removed[pair], 0
+            while stop < stops:
+                word, bit = divmod(stop, WORD)
                 is_kept = bits[row % bits.shape[0], pair % bits.shape[1], word]
-                width = min(points - word * WORD, WORD)
-                totals[:] = 0.0
-                for first in range(0, len(root), TREES_AT_ONCE):
-                    count, now, leaves = min(len(root) - first, TREES_AT_ONCE), 0, 0
-                    for i in range(count):
-                        nodes[0, i], reach[0, i] = root[first + i], ~(-2 << (width - 1))
-                    # One level of all the trees at a time, without branches, so no load waits for another.
-                    while count:
-                        count, were, then = 0, count, 1 - now
-                        for i in range(were):
-                            node, arrived = nodes[now, i], reach[now, i]
-                            low, high = left[node], right[node]
-                            j, cut, gap = np.uint32(feature[node]), threshold[node], gap_goes_left[node]
-                            nodes[2, np.uint32(leaves)], reach[2, np.uint32(leaves)] = node, arrived
-                            leaves += low < 0
-                            arrived *= low >= 0
-                            if_kept = np.int64((here[j] <= cut) | (gap & (here[j] != here[j])))
-                            if_not = np.int64((there[j] <= cut) | (gap & (there[j] != there[j])))
-                            held = is_kept[np.uint32(origins[j])]
-                            going = arrived & ((held & -if_kept) | (~held & -if_not))
-                            nodes[then, np.uint32(count)], reach[then, np.uint32(count)] = low, going
-                            count += going != 0
-                            going ^= arrived
-                            nodes[then, np.uint32(count)], reach[then, np.uint32(count)] = high, going
-                            count += going != 0
-                        now = then
-                    for i in range(leaves):
-                        leaf, arrived = nodes[2, i], reach[2, i]
-                        worth, own = value[leaf, columns[row]], np.uint32(score_of[leaf])
-                        for point in range(width):
-                            totals[own, point] += worth if arrived & (1 << point) else 0.0
-                for score in range(len(totals)):
-                    for point in range(width):
-                        scores[row, score, pair, word * WORD + point] = totals[score, point]
+                width = min(stops - stop, WORD - bit, LANES - lane)
+                for j in range(len(points)):
+                    held = is_kept[np.uint32(origins[j])] >> bit
+                    if width == 1:
+                        points[j, lane] = here[j] if held & 1 else there[j]
+                    else:
+                        put_where(points, j, there[j], -1 << lane)
+                        put_where(points, j, here[j], held << lane)
+                for i in range(width):
+                    whose[lane + i, 0], whose[lane + i, 1], whose[lane + i, 2] = row, pair, stop + i
+                lane, stop = lane + width, stop + width
+                if lane == LANES or (ends_column and pair == pairs - 1 and stop == stops):
+                    _add_leaves(trees, splits, points, lane, columns[row], nodes, reach, gaps, totals)
+                    for score in range(len(totals)):
+                        for i in range(lane):
+                            scores[whose[i, 0], score, whose[i, 1], whose[i, 2]] = totals[score, i]
+                    lane = 0
+
+
+@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+def _add_leaves(
+    trees: Any,
+    splits: np.ndarray,
+    points: np.ndarray,
+    width: int,
+    column: int,
+    nodes: np.ndarray,
+    reach: np.ndarray,
+    gaps: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """The first `width` points go down each tree together, and part only where they must.
+
+    `nodes` and `reach` hold three lists of nodes and of the points that reach each: two levels by turns,
+    and the leaves. Unsigned indices spare Numba its check for negative ones.
+    """
+    size, root = np.uint64(_LIST), trees.root
+    for j in range(len(points)):
+        gaps[j + 1] = ~at_most(points, j, np.inf)
+    for score in range(len(totals)):
+        put_where(totals, score, 0.0, -1)
+    for first in range(0, len(root), TREES_AT_ONCE):
+        start, end, leaves = np.uint64(0), np.uint64(min(len(root) - first, TREES_AT_ONCE)), size + size
+        for i in range(end):
+            nodes[i], reach[i] = root[first + np.int64(i)], ~(-2 << (width - 1))
+        # One level of all the trees at a time, without branches, so no load waits for another.
+        while end > start:
+            below = size - start
+            for i in range(start, end):
+                node, arrived = nodes[i], reach[i]
+                split = splits[node]
+                low, high = split.left, split.right
+                going = at_most(points, split.input, split.cut) | gaps[split.gap]
+                nodes[leaves], reach[leaves] = node, arrived
+                leaves += np.uint64(low < 0)
+                arrived = 0 if low < 0 else arrived
+                nodes[below], reach[below] = low, arrived & going
+                below += np.uint64(arrived & going != 0)
+                nodes[below], reach[below] = high, arrived & ~going
+                below += np.uint64(arrived & ~going != 0)
+            start, end = size - start, below
+        for i in range(size + size, leaves):
+            add_where(totals, trees.score_of[nodes[i]], trees.value[nodes[i], np.uint64(column)], reach[i])
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nnan", "nsz"})
