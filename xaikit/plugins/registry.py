@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -34,7 +34,9 @@ class Registry:
     def installed(cls) -> "Registry":
         offers: dict[Kind, list[tuple[str, Entry]]] = {kind: [] for kind in KINDS}
         failures = {}
-        for plugin, load in {"xaikit": lambda: builtin, **_loaders()}.items():
+        for kind, entry in _built_in():
+            offers[kind].append(("xaikit", entry))
+        for plugin, load in _loaders().items():
             try:
                 found = _entries(load())
             except (Exception, SystemExit) as error:
@@ -108,6 +110,11 @@ def _changed_at(place: str) -> int | None:
         return Path(place).stat().st_mtime_ns
     except OSError:
         return None
+
+
+@cache
+def _built_in() -> list[tuple[Kind, Entry]]:
+    return _entries(builtin)
 
 
 def _entries(plugin: Any) -> list[tuple[Kind, Entry]]:

@@ -126,7 +126,7 @@ class Column:
 
 def _has_two_values_at_most(values: pd.Series) -> bool:
     # The first rows settle it for most columns. A gap may be among them.
-    return len(values.iloc[:100].unique()) <= 3 and values.nunique() <= 2
+    return len(values.array[:100].unique()) <= 3 and values.nunique() <= 2
 
 
 def _as_floats(values: pd.Series) -> np.ndarray:
@@ -188,8 +188,8 @@ class Schema:
         """`categorical` names the columns whose numbers are codes, with nothing between them."""
         return cls(
             tuple(
-                Column.of(frame[name], categorical=name in categorical, gaps_apart=gaps_apart)
-                for name in frame.columns
+                Column.of(values, categorical=name in categorical, gaps_apart=gaps_apart)
+                for name, values in frame.items()
             )
         )
 
@@ -244,8 +244,8 @@ class Schema:
 def as_frame(rows: Any) -> pd.DataFrame:
     """A DataFrame with distinct string column names, from any kind of table, one row or an array."""
     frame = cells_of(rows)
-    for name in frame.columns[frame.dtypes == np.dtype(object)]:
-        frame[name] = _without_wrappers(frame[name])
+    for place in np.flatnonzero(frame.dtypes.to_numpy() == np.dtype(object)).tolist():
+        frame.isetitem(place, _without_wrappers(frame.iloc[:, place]))
     return frame
 
 
@@ -265,7 +265,7 @@ def cells_of(rows: Any) -> pd.DataFrame:
     if not isinstance(rows, pd.DataFrame):
         rows = _from_array(rows.toarray() if hasattr(rows, "toarray") else rows)
     frame = rows.copy(deep=False)
-    frame.columns = pd.Index([str(name) for name in rows.columns], name=rows.columns.name)
+    frame.columns = pd.Index([str(name) for name in rows.columns.tolist()], name=rows.columns.name)
     if frame.columns.has_duplicates:
         raise XaikitError(f"several columns are named {frame.columns[frame.columns.duplicated()][0]!r}")
     return frame

@@ -1,6 +1,7 @@
 """CatBoost's trees, read from the JSON that it exports."""
 
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -95,10 +96,11 @@ def from_catboost(model: Any) -> Forest | None:
         trees = [_nested_nodes(tree, test) for tree in exported["trees"]]
     else:
         trees = [
-            _symmetric_nodes(list(map(test, tree["splits"] or ())), tree["leaf_values"]) for tree in symmetric
+            _symmetric_nodes(list(alike), test)
+            for _, alike in groupby(symmetric, lambda tree: len(tree["splits"] or ()))
         ]
     members = [
-        tree._replace(value=scale * tree.value[:, score, None], score=score)
+        tree._replace(value=scale * tree.value[:, score, None], score=tree.score + score)
         for tree in trees
         for score in range(tree.value.shape[1])
     ]
@@ -128,13 +130,15 @@ def _tested_columns(about: dict[str, Any]) -> list[int] | None:
     return tested
 
 
-def _symmetric_nodes(tests: list[tuple[int, float, bool]], leaf_values: list[float]) -> Nodes:
-    """Level by level. The last test is the highest bit of a leaf's index, so it goes at the root."""
-    leaves = 1 << len(tests)
-    by_level = np.array([*tests[::-1], (0, 0, 0)], float).repeat(1 << np.arange(len(tests) + 1), axis=0)
-    left = np.append(np.arange(1, 2 * leaves - 1, 2), np.full(leaves, -1))
-    values = np.reshape(leaf_values, (leaves, -1))
-    return _nodes(left, by_level, np.vstack([np.zeros_like(values[1:]), values]))
+def _symmetric_nodes(trees: list[dict[str, Any]], test: Any) -> Nodes:
+    """Trees of one depth, level by level. The last test, the highest bit of a leaf's index, is the root."""
+    tests = np.array([[*map(test, reversed(tree["splits"] or ())), (0, 0, 0)] for tree in trees], float)
+    widths = 1 << np.arange(tests.shape[1])
+    left = np.append(np.arange(1, widths.sum(), 2), np.full(widths[-1], -1))
+    leaves = np.reshape([tree["leaf_values"] for tree in trees], (len(trees), widths[-1], -1))
+    values = np.hstack([np.zeros_like(leaves[:, 1:]), leaves]).reshape(-1, leaves.shape[2])
+    nodes = _nodes(np.tile(left, len(trees)), tests.repeat(widths, axis=1).reshape(-1, 3), values)
+    return nodes._replace(score=np.zeros(len(trees), int), sizes=np.full(len(trees), len(left)))
 
 
 def _nested_nodes(root: dict[str, Any], test: Any) -> Nodes:

@@ -36,7 +36,7 @@ class Trees(NamedTuple):
 
 
 class Nodes(NamedTuple):
-    """One tree, whose root comes first. The arrays are those of `Trees`."""
+    """Trees end to end, each with its root first. As in `Trees`, but a child counts from its own root."""
 
     left: np.ndarray
     right: np.ndarray
@@ -44,9 +44,12 @@ class Nodes(NamedTuple):
     threshold: np.ndarray
     gap_goes_left: np.ndarray
     value: np.ndarray
-    score: int = 0
+    score: Any = 0
+    """The score that each adds to."""
     sets: Mapping[int, frozenset[int]] = {}
     """For each node that splits on categories, the codes that go right."""
+    sizes: np.ndarray | None = None
+    """The number of nodes in each, unless there is only one tree."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,8 @@ class Forest:
         def column(name: str, dtype: type) -> np.ndarray:
             return np.concatenate([getattr(member, name) for member in members]).astype(dtype, copy=False)
 
-        sizes = np.array([len(member.left) for member in members])
+        own_sizes = [[len(member.left)] if member.sizes is None else member.sizes for member in members]
+        sizes, starts = np.concatenate(own_sizes), np.cumsum([0, *(len(member.left) for member in members)])
         root = np.cumsum(sizes) - sizes
         shift = np.repeat(root, sizes).astype(np.int32)
         left, right = column("left", np.int32), column("right", np.int32) + shift
@@ -84,7 +88,7 @@ class Forest:
         sets: dict[tuple[int, frozenset[int]], int] = {}
         flags = {
             first + node: sets.setdefault((int(member.feature[node]), codes), len(sets))
-            for first, member in zip(root, members, strict=True)
+            for first, member in zip(starts, members, strict=False)
             for node, codes in member.sets.items()
             if member.left[node] >= 0
         }
@@ -93,7 +97,7 @@ class Forest:
         level, depth = root, 0
         while len(level := level[left[level] >= 0]):
             level, depth = np.append(left[level], right[level]), depth + 1
-        score_of = np.repeat([member.score for member in members], sizes).astype(np.int32)
+        score_of = np.hstack([member.score for member in members]).repeat(sizes).astype(np.int32)
         gaps, values = column("gap_goes_left", np.bool_), column("value", np.float64)
         trees = Trees(root, score_of, left, right, feature, threshold, gaps, values, depth)
         return cls(trees, bias.astype(float), link, precision, tuple(sets), tolerance)
