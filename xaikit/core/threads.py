@@ -3,9 +3,10 @@
 import gc
 import os
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import cache, lru_cache, wraps
+from functools import cache, lru_cache, partial, wraps
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,15 +19,33 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 def in_threads(work: Callable[[Piece], Done], pieces: Iterable[Piece], jobs: int | None) -> Iterator[Done]:
     """`map`, in order. Callers cut their pieces without regard to `jobs`, so results never depend on it."""
-    workers = jobs or cores()
-    if workers == 1:
+    if (jobs or cores()) == 1:
         yield from map(work, pieces)
+        return
+    with workers(jobs) as start:
+        waiting = deque(start(partial(work, piece)) for piece in pieces)
+        while waiting:
+            yield waiting.popleft()()
+
+
+@contextmanager
+def workers(jobs: int | None) -> Iterator[Callable[[Callable[[], Any]], Callable[[], Any]]]:
+    """Gives a function that starts some work, and returns what to call for its result.
+
+    With one job, the work is done in that call. Work that has not begun when the block ends is dropped.
+    """
+    if (count := jobs or cores()) == 1:
+        yield lambda work: work
         return
     from concurrent.futures import ThreadPoolExecutor  # here, because every command loads this file
 
     # Otherwise each of the `jobs` threads could start as many again.
-    with one_blas_thread() if jobs else nullcontext(), ThreadPoolExecutor(workers) as pool:
-        yield from pool.map(work, pieces)
+    with one_blas_thread() if jobs else nullcontext():
+        pool = ThreadPoolExecutor(count)
+        try:
+            yield lambda work: pool.submit(work).result
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 @cache

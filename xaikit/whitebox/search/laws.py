@@ -105,12 +105,8 @@ class LawSearch:
         islands = self._islands(stage, search)
         self._relative ^= self._best == math.inf  # both ways, until the noise is known
         try:
-            for evaluations in stage.rounds:
-                had_law = search.is_solved()
-                for island in search.evolve(islands, evaluations):
-                    if island.has_reached_goal and self._settle(island, islands[island]):
-                        return
-                if had_law:  # a clumsy law has had one more round to be bettered
+            for island in search.evolve(islands, *search.rounds_of(stage)):
+                if island.has_reached_goal and self._settle(island, islands[island]):
                     return
         finally:
             if harvests and not search.is_solved():

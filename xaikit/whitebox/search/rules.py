@@ -57,17 +57,15 @@ class RuleSearch:
         return offered * 3 if len(offered) == 1 else offered
 
     def _breed(self, islands: list[Island], stage: Stage) -> bool:
-        """Returns whether the search is over. On few rows, exact rules get one more round to be bettered."""
-        for evaluations in stage.rounds:
-            was_solved = self.search.is_solved()
-            for island in self.search.evolve(islands, evaluations):
-                if island.has_reached_goal:
-                    island.goal = -math.inf
-                    self._harvest(island.evolve(evaluations), 2)
-                if self._is_beyond_doubt():
-                    return True
-            if was_solved:
-                break
+        """Returns whether the search is over."""
+        rounds = self.search.rounds_of(stage)
+        budgets = (evaluations * self.search.effort for evaluations in rounds for _ in islands)
+        for island, evaluations in zip(self.search.evolve(islands, *rounds), budgets, strict=False):
+            if island.has_reached_goal:
+                island.goal = -math.inf
+                self._harvest(island.evolve(evaluations), 2)
+            if self._is_beyond_doubt():
+                return True
         return False
 
     def _is_beyond_doubt(self) -> bool:

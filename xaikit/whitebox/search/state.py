@@ -1,14 +1,16 @@
 """The state that all stages of one search share: its rows, generator, threads, deadline and candidates."""
 
+import math
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from xaikit.core.threads import in_threads
+from xaikit.core.threads import workers
 from xaikit.whitebox.expression.tree import Expression
 from xaikit.whitebox.grammar.language import Language
 from xaikit.whitebox.parts import Head
@@ -105,11 +107,26 @@ class Search:
         odds = np.bincount(y)[y] ** -0.5 if balanced else np.ones(len(y))
         return self.random.choice(rows, count, replace=False, p=odds / odds.sum())
 
-    def evolve(self, islands: Iterable[Population], evaluations: int) -> Iterator[Population]:
-        """Yield each island, in order, once it has bred. Later ones may breed meanwhile."""
-        for island in in_threads(lambda island: island.evolve(evaluations * self.effort), islands, self.jobs):
-            yield island
-            self.check_time()
+    def rounds_of(self, stage: Stage) -> list[float]:
+        """With more effort there are more rounds, not longer ones, which keeps all the cores busy."""
+        parts = math.ceil(self.effort)
+        return [evaluations / parts for evaluations in stage.rounds for _ in range(parts)]
+
+    def evolve(self, islands: Iterable[Population], *rounds: float) -> Iterator[Population]:
+        """Yield each island, in order, after each round of so many evaluations. Others may breed meanwhile.
+
+        Once the search is solved they get one more round, in which a clumsy answer may be bettered.
+        An island starts its next round as soon as the caller has looked at it, so no core waits for the rest.
+        """
+        with workers(self.jobs) as start:
+            waiting = deque(start(partial(island.evolve, rounds[0] * self.effort)) for island in islands)
+            for evaluations in (*rounds[1:], 0):
+                goes_on = evaluations and not self.is_solved()
+                for _ in range(len(waiting)):
+                    yield (island := waiting.popleft()())
+                    self.check_time()
+                    if goes_on:
+                        waiting.append(start(partial(island.evolve, evaluations * self.effort)))
 
     def check_time(self) -> None:
         if time.monotonic() > self.deadline:
