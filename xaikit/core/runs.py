@@ -81,10 +81,14 @@ def run_with_repeats(name: str, explainer: Explainer, case: Case, *, repeat_whit
     count = 1 if is_wanted and traits.check_rows and not explanation.deterministic else 0
     count *= SHARED_NOISE_REPEATS if traits.shares_noise else 1
     few = labelled(first_rows(own, traits.check_rows), "another seed")
-    repeats = tuple(
-        run_explainer(explainer, replace(few, seed=seed)) for seed in other_seeds(case.seed, count)
-    )
+    again = for_repeats(explainer, explanation)
+    repeats = tuple(run_explainer(again, replace(few, seed=seed)) for seed in other_seeds(case.seed, count))
     return Run(name, explainer, case, explanation, seconds, repeats)
+
+
+def for_repeats(explainer: Explainer, first: Explanation) -> Explainer:
+    """An explainer may offer a form that skips what its first run has settled."""
+    return explainer.for_repeats(first) if hasattr(explainer, "for_repeats") else explainer
 
 
 def other_seeds(seed: int, count: int) -> list[int]:

@@ -60,6 +60,11 @@ class Evolution:
             raise XaikitError("a knowledge file describes a table's columns, so it is not for images")
         return ImageEvolution(self.grammar, self.time, self.calls)
 
+    def for_repeats(self, first: Explanation) -> Explainer:
+        """Where no law was found, another seed only makes the copy again."""
+        is_lawless = self.source == "auto" and first.white_box_kind == "copy"
+        return replace(self, source="model", time=self.time and self.time / 2) if is_lawless else self
+
     def explain(self, case: Case) -> Explanation:
         training = case.training
         if training is None:

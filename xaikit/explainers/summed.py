@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from xaikit.core.interface import Case, Explainer, Explanation, Traits, traits_of
-from xaikit.core.runs import run_explainer
+from xaikit.core.runs import for_repeats, run_explainer
 from xaikit.explainers.neighbourhood import Neighbourhood
 from xaikit.models.groups import grouping_of, ungrouped
 
@@ -25,6 +25,9 @@ class Summed:
     @property
     def traits(self) -> Traits:
         return replace(traits_of(self.explainer), cacheable=False)
+
+    def for_repeats(self, first: Explanation) -> Explainer:
+        return Summed(for_repeats(self.explainer, first))
 
     def explain(self, case: Case) -> Explanation:
         return summed(run_explainer(self.explainer, ungrouped(case)), case)

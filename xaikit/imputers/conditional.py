@@ -50,7 +50,7 @@ def rows_for_copula(training: Table) -> int:
 class ConditionalGame:
     def __init__(self, case: Case, feature_of_column: np.ndarray, copula: Copula) -> None:
         self.model: BlackBox = case.model
-        self.draws, self.thread_safe = len(case.background), case.model.structure is not None
+        self.draws, self.thread_safe = len(case.background), case.model.walks_in_threads
         self._case, self._feature_of_column = case, feature_of_column
         self._centred = copula.latent(case.rows) - copula.moments[0]
         self._layout, self._donors = _as_arrays(copula, case)

@@ -67,8 +67,7 @@ class MarginalGame:
 
     @property
     def thread_safe(self) -> bool:
-        """A user's own model may not be."""
-        return self.model.structure is not None
+        return self.model.walks_in_threads
 
     def __call__(self, rows: np.ndarray, coalitions: np.ndarray) -> np.ndarray:
         route = Route.through(coalitions[0] if coalitions.strides[0] == 0 else coalitions)

@@ -65,6 +65,8 @@ class BlackBox:
     """The position of each row's predicted class, if the model's own rule may not pick the likeliest."""
     adapter: "Adapter | None" = None
     """For a user's model on a table, the way to its own input and answers."""
+    is_thread_safe: bool = False
+    """Several threads may call `evaluate` at once. A user's own model may not allow that."""
     _cache: OrderedDict[bytes, np.ndarray] = field(default_factory=OrderedDict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -108,6 +110,10 @@ class BlackBox:
         if self.decide is None:
             return self(batch).argmax(axis=1)
         return replace(self, function=self.decide, classes=()).evaluate(batch)[:, 0].astype(np.intp)
+
+    @property
+    def walks_in_threads(self) -> bool:
+        return self.is_thread_safe or self.structure is not None
 
     def uncompiled(self) -> "BlackBox":
         return replace(self, structure=None)

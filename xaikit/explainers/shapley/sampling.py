@@ -49,11 +49,11 @@ def sampled(
     """
     draws = draws_of(game)
     is_function = isinstance(game, MarginalGame) and game.model.structure is None and game.kept.shape[1] == 1
-    walker = FunctionWalks(game) if is_function else game  # type: ignore[arg-type]
+    walker: Any = FunctionWalks(game) if is_function else game  # type: ignore[arg-type]
     sampler = _Sampler(walker, case, features, -(-permutations // draws) * draws, settled)
     if is_function and surrogate:
         sampler.train_surrogates()
-    values, *parts = in_pieces(sampler.estimate, game, case, sampler.points_per_row, STAGE).swapaxes(0, 1)
+    values, *parts = in_pieces(sampler.estimate, walker, case, sampler.points_per_row, STAGE).swapaxes(0, 1)
     return Sampled(values, standard_errors(draws, *parts), bool(sampler.surrogates))
 
 

@@ -125,5 +125,12 @@ def wrap_white_box(white_box: "WhiteBox", schema: Schema, classes: tuple[Any, ..
         return log_odds(probabilities) if scale == "log-odds" else like_scores(probabilities)
 
     return BlackBox(
-        "white box", function, classes, white_box, reads=reads, batch_cells=WHITE_BOX_CELLS, scale=scale
+        "white box",
+        function,
+        classes,
+        white_box,
+        reads=reads,
+        batch_cells=WHITE_BOX_CELLS,
+        scale=scale,
+        is_thread_safe=True,
     )
