@@ -9,7 +9,7 @@ import numpy as np
 
 from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
-from xaikit.models.compiled import kernels
+from xaikit.models.compiled import forest_kernels as kernels
 from xaikit.models.compiled.lanes import LANES, aligned_lines
 from xaikit.models.compiled.links import Link, explained_output, link_for
 from xaikit.models.routes import Route
@@ -17,6 +17,10 @@ from xaikit.models.units import Units
 
 if TYPE_CHECKING:
     from xaikit.models.compiled.catboost import CategoryFlags
+
+FULL_ENOUGH = 0.65
+"""A walk that fills this share of its lanes gains nothing by sharing them."""
+MOST_WRITTEN_INPUTS = 128
 
 
 class Trees(NamedTuple):
@@ -162,9 +166,15 @@ class Forest:
         ends = (np.ascontiguousarray(end, self.precision) for end in (kept, removed))
         bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
         scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
-        lines = aligned_lines(len(origins), LANES, self.precision), aligned_lines(len(self.bias), LANES)
-        order = columns.argsort(kind="stable")
-        kernels.walk_trees(self.trees, self._splits, *ends, origins, bits, order, columns, *lines, scores)
+        walks = self.trees, self._splits, *ends, origins, bits, columns, aligned_lines(len(self.bias), LANES)
+        stops = len(route.stops)
+        if stops == 1 or (
+            len(origins) <= MOST_WRITTEN_INPUTS and stops < FULL_ENOUGH * LANES * bits.shape[2]
+        ):
+            points = aligned_lines(len(origins), LANES, self.precision)
+            kernels.walk_side_by_side(*walks, scores, columns.argsort(kind="stable"), points)
+        else:
+            kernels.walk_one_by_one(*walks, scores)
         scores += self.bias[:, None, None]
         if self.link == "identity":
             return scores[:, 0]
@@ -172,14 +182,13 @@ class Forest:
 
     @cached_property
     def _splits(self) -> np.ndarray:
-        """What a walk needs of each node, side by side. `gap` is its input plus 1 if gaps go left, else 0."""
-        trees, places = self.trees, [(name, np.uint32) for name in ("input", "gap")]
-        fields = [("cut", self.precision), ("left", np.int32), ("right", np.int32), *places]
-        splits = np.empty(len(trees.left), np.dtype(fields, align=True))
-        splits["cut"] = _rounded_down(trees.threshold, self.precision)
-        splits["left"], splits["right"] = trees.left, trees.right
-        splits["input"], splits["gap"] = trees.feature, (trees.feature + 1) * trees.gap_goes_left
-        return splits
+        """What a walk needs of each node, in one place."""
+        trees, cuts = self.trees, _rounded_down(self.trees.threshold, self.precision)
+        # As a mask of bits, since a flag would be compiled to a branch that cannot be predicted.
+        gaps = -trees.gap_goes_left.astype(np.int8)
+        columns = [cuts, trees.left, trees.right, trees.feature.view(np.uint32), gaps]
+        splits = np.rec.fromarrays(columns, names="cut,left,right,input,gap_goes_left", aligned=True)
+        return np.asarray(splits)
 
 
 def _rounded_down(values: np.ndarray, precision: type[np.floating]) -> np.ndarray:

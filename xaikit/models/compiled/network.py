@@ -8,8 +8,8 @@ import numpy as np
 
 from xaikit.core.interface import Scale
 from xaikit.models.black_box import ROUNDING
-from xaikit.models.compiled import kernels
 from xaikit.models.compiled.links import Link, explained_output, link_for
+from xaikit.models.compiled.network_kernel import walk_network
 from xaikit.models.routes import Route
 
 
@@ -45,7 +45,7 @@ class Network:
         weights = (self.first, self.first_bias, self.last, self.last_bias)
         layers: Any = tuple(np.ascontiguousarray(layer, dtype=float) for layer in weights)
         ends: Any = [tuple(part.take(order, axis=-1) for part in self.cells(end)) for end in (kept, removed)]
-        scores = kernels.walk_network(layers, ends[0], ends[1], starts, route.toggles, route.stops)
+        scores = walk_network(layers, ends[0], ends[1], starts, route.toggles, route.stops)
         return explained_output(scores, self.link, outputs)
 
     def on_scale(self, scale: Scale) -> "Network":
