@@ -43,6 +43,15 @@ def test_without_a_law_it_copies_the_black_box_and_says_so(noisy):
     assert "readable copy of the black box" in str(result)
 
 
+def test_where_no_law_is_found_another_seed_makes_only_the_copy_again(noisy):
+    stages = set()
+    xaikit.compare(
+        bent, *noisy, explainers="ge", rows=3, background=5, progress=lambda stage, _: stages.add(stage)
+    )
+    assert {"ge: Evolving a white box", "ge: another seed: Copying the black box"} <= stages
+    assert "ge: another seed: Evolving a white box" not in stages
+
+
 def test_an_option_asks_for_a_model_of_the_data(noisy):
     white = xaikit.compare(bent, *noisy, explainers=["ge:source=data"], rows=5).data["white_box"]
     assert white["kind"] == "fit"

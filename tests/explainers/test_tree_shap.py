@@ -106,7 +106,7 @@ def brute_force_pairs(predict, row, background):
 
 
 @pytest.mark.parametrize("last", [RandomForestRegressor(3), GradientBoostingRegressor(n_estimators=10)])
-def test_interactions_equal_brute_force_and_sum_to_the_values(last):
+def test_interactions_equal_brute_force_and_sum_to_the_values(kernel, last):
     rng = np.random.default_rng(0)
     X = rng.integers(0, 5, size=(300, 5)).astype(float)
     model = make_pipeline(make_column_transformer((OneHotEncoder(), [2]), remainder="passthrough"), last)

@@ -9,6 +9,7 @@ from xaikit.core.errors import XaikitError
 from xaikit.whitebox import WhiteBox, discover, exceptions
 from xaikit.whitebox.expression.columns import Columns
 from xaikit.whitebox.expression.syntax import parse
+from xaikit.whitebox.search.state import Candidate, Search, Stage
 
 
 @pytest.fixture
@@ -67,6 +68,27 @@ def test_rules_with_and_and_or_are_recovered(uniform):
     model = discover(X, truth(X), task="classification").model
     assert set(model.inputs) == {"a", "b", "kind"}
     assert (model.predict(fresh) == truth(fresh)).mean() > 0.99
+
+
+class Counter:
+    """An island that records its evaluations."""
+
+    def __init__(self):
+        self.spent = []
+
+    def evolve(self, evaluations):
+        self.spent.append(evaluations)
+        return self
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+@pytest.mark.parametrize(("is_solved", "rounds"), [(False, [8, 8, 16, 16]), (True, [8])])
+def test_islands_are_seen_in_turn_and_never_run_ahead_of_that(jobs, is_solved, rounds):
+    candidate = Candidate(None, 0.0, 0.0, 0.0, is_exact=is_solved)
+    search, islands = Search(None, 0, None, None, jobs, np.inf, 2.0, [candidate]), [Counter() for _ in "abc"]
+    evolved = search.evolve(islands, *search.rounds_of(Stage(1, (8, 16))))
+    seen = [(islands.index(island), [*island.spent]) for island in evolved]
+    assert seen == [(place, rounds[: done + 1]) for done in range(len(rounds)) for place in range(3)]
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])

@@ -6,6 +6,7 @@ import numpy as np
 
 from xaikit.core.interface import Case
 from xaikit.explainers.shapley import trees
+from xaikit.explainers.shapley.column_trees import against_columns
 from xaikit.explainers.shapley.estimators import enumerated, permuted
 from xaikit.imputers.marginal import MarginalGame, game_of, lone_changes
 from xaikit.imputers.walks import in_pieces
@@ -44,7 +45,7 @@ def values_of(game: IndependentGame, case: Case, chance: np.ndarray | None = Non
     """
     forest = trees.additive_forest(case.model)
     if forest is not None and len(forest.trees.left) <= MOST_EXACT_NODES:
-        exact = trees.against_columns(
+        exact = against_columns(
             forest, game.kept_pool, game.spans(), game.removed_pool, case.outputs, chance, case.jobs
         )
         return np.stack([exact, exact])

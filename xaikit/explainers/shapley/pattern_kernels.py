@@ -103,6 +103,45 @@ def _answer(
 
 
 @njit(cache=True, nogil=True)
+def _add_pairs(
+    pairs: np.ndarray,
+    weights: np.ndarray,
+    owner: np.ndarray,
+    asked: np.ndarray,
+    places: np.ndarray,
+    distinct: np.ndarray,
+    counts: np.ndarray,
+    worth: float,
+) -> None:
+    """Adds one leaf's interactions to `pairs` (features, features, rows), each on one side of the diagonal.
+
+    `owner` has each slot's feature. `asked` has the rows' distinct patterns, and `places` points into it.
+    """
+    width = len(owner)
+    shares = np.zeros((width, width, len(asked)))
+    for place, own in enumerate(asked):
+        for kind, other in enumerate(distinct):
+            # The row's failed features must be removed, and the background row's kept.
+            firsts, weight = (
+                (own | other) * (own & other == 0),
+                weights[count_bits(own), :, count_bits(other)],
+            )
+            while firsts:
+                first = trailing_zeros(firsts)
+                seconds = firsts = firsts & (firsts - 1)
+                while seconds:
+                    second, seconds = trailing_zeros(seconds), seconds & (seconds - 1)
+                    removed = (own >> first & 1) + (own >> second & 1)
+                    sign = -1.0 if removed == 1 else 1.0
+                    shares[first, second, place] += sign * worth * counts[kind] * weight[removed]
+    for first in range(width):
+        for second in range(first + 1, width):
+            line, share = pairs[owner[first], owner[second]], shares[first, second]
+            for row in range(len(line)):
+                line[row] += share[places[row]]
+
+
+@njit(cache=True, nogil=True)
 def _empty_slot(sums: np.ndarray, slot: int, values: np.ndarray, feature: int) -> None:
     if feature < 0:
         return
@@ -125,8 +164,10 @@ def add_by_patterns(
     sums: np.ndarray,
     answers: np.ndarray,
     values: np.ndarray,
+    pair_weights: Any,
+    pairs: Any,
 ) -> None:
-    """Adds the rows' Shapley values, summed over the background, to `values`.
+    """Adds the rows' Shapley values, summed over the background, to `values`; and to `pairs`, unless None.
 
     `table` holds the rows, then the background. `sums` and `answers` are zeros, two lines for each row.
     """
@@ -138,6 +179,7 @@ def add_by_patterns(
     # By pattern: first the count of background rows, and then where its answer is.
     tally, asked = np.zeros(1 << min(depth, SLOTS), np.int32), np.zeros(2 * n, np.int64)
     distinct, counts = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    places = np.zeros(n, np.uint32)
     for root in roots:
         stack[0, 0], stack[0, 1], stack[0, 2], top = root, 0, 0, np.int64(left[root] >= 0)
         while top:
@@ -180,6 +222,11 @@ def add_by_patterns(
                 add_line(sums, row, answers, tally[own] - 2, worth)
                 if is_wide:
                     add_line(sums, n + row, answers, tally[own] - 1, worth)
+            if pairs is not None:
+                for row in range(n):
+                    places[row] = tally[patterns[line, row]] // 2 - 1
+                met_patterns, others = asked[:met:2], (distinct[:kinds], counts)
+                _add_pairs(pairs, pair_weights, owner[:width], met_patterns, places, *others, worth)
             for i in range(0, met, 2):
                 tally[asked[i]] = 0
     for slot in range(SLOTS):
@@ -253,9 +300,11 @@ def add_by_groups(
             for i in range(few.shape[1]):
                 few[j, i] = table[j, example[i] if i < groups else i - groups + n]
         add_by_patterns(
-            trees, roots[tree : tree + 1], few, origins, output, gain, loss, sums, answers, shares
+            trees, roots[tree : tree + 1], few, origins, output, gain, loss, sums, answers, shares, None, None
         )
         for j in range(features):
             for row in range(n * is_pending[j]):
                 values[j, row] += shares[j, group[row]]
-    add_by_patterns(trees, others[:count], table, origins, output, gain, loss, sums, answers, values)
+    add_by_patterns(
+        trees, others[:count], table, origins, output, gain, loss, sums, answers, values, None, None
+    )

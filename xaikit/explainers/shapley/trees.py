@@ -15,7 +15,7 @@ from xaikit.core.errors import XaikitError
 from xaikit.core.interface import Case
 from xaikit.core.progress import Progress, counted, silent
 from xaikit.core.threads import in_threads, slices
-from xaikit.explainers.shapley import descent_kernels, pattern_kernels, tree_kernels
+from xaikit.explainers.shapley import descent_kernels, pattern_kernels
 from xaikit.explainers.shapley.descent_kernels import PARTNERS
 from xaikit.explainers.shapley.pattern_kernels import SLOTS
 from xaikit.models.black_box import BlackBox
@@ -26,7 +26,6 @@ from xaikit.models.compiled.pipelines import Encoded
 Piece = Callable[[], tuple[np.ndarray, np.ndarray]]
 """Work for one thread. It gives the positions of some rows, and what some trees add for them."""
 
-TREE_BLOCK = 25
 NODE_BLOCK = 1 << 13
 DESCENT_ROWS = 64
 PATTERN_ROWS = 1 << 14
@@ -63,35 +62,29 @@ class TreeShap:
     def values(
         self, rows: np.ndarray, outputs: np.ndarray, jobs: int | None, progress: Progress
     ) -> np.ndarray:
-        inputs, values = self._inputs(rows), np.zeros(rows.shape, order="F")
-        trees_for = {output: self._trees_for(output) for output in np.unique(outputs)}
-        suits, pieces = self._suits_patterns(trees_for[outputs[0]], len(rows) / len(trees_for)), list[Piece]()
-        for output, trees in trees_for.items():
-            own, is_counted = np.flatnonzero(outputs == output), suits[trees]
-            pieces += self._by_patterns(trees[is_counted], inputs, own, int(output))
-            pieces += self._by_descent(trees[~is_counted], inputs, own, int(output))
-        for own, part in counted(
-            in_threads(lambda work: work(), pieces, jobs), len(pieces), progress, _STAGE
-        ):
-            values[_as_slice(own)] += part
-        values /= len(self.background)
-        return values
+        return self._added_up(np.zeros(rows.shape, order="F"), rows, outputs, jobs, progress)
 
     def interactions(
         self, rows: np.ndarray, outputs: np.ndarray, jobs: int | None, progress: Progress
     ) -> np.ndarray:
         """(rows, features, features), as in the shap library: each line sums to its feature's value."""
-        inputs, pairs = self._inputs(rows), np.zeros((*rows.shape, self._features))
-        pieces: list[Piece] = []
-        for output in np.unique(outputs):
-            own = np.flatnonzero(outputs == output)
-            pieces += self._by_descent(self._trees_for(output), inputs, own, int(output), in_pairs=True)
-        for own, part in counted(
-            in_threads(lambda work: work(), pieces, jobs), len(pieces), progress, "interactions"
-        ):
-            pairs[_as_slice(own)] += part
-        pairs /= len(self.background)
-        return pairs
+        return self._added_up(np.zeros((*rows.shape, self._features)), rows, outputs, jobs, progress)
+
+    def _added_up(
+        self, total: np.ndarray, rows: np.ndarray, outputs: np.ndarray, jobs: int | None, progress: Progress
+    ) -> np.ndarray:
+        inputs, in_pairs, pieces = self._inputs(rows), total.ndim == 3, list[Piece]()
+        trees_for = {output: self._trees_for(output) for output in np.unique(outputs)}
+        suits = self._suits_patterns(trees_for[outputs[0]], len(rows) / len(trees_for))
+        for output, trees in trees_for.items():
+            own, is_counted = np.flatnonzero(outputs == output), suits[trees]
+            pieces += self._by_patterns(trees[is_counted], inputs, own, int(output), in_pairs=in_pairs)
+            pieces += self._by_descent(trees[~is_counted], inputs, own, int(output), in_pairs=in_pairs)
+        parts = in_threads(lambda work: work(), pieces, jobs)
+        for own, part in counted(parts, len(pieces), progress, "interactions" if in_pairs else _STAGE):
+            total[_as_slice(own)] += part
+        total /= len(self.background)
+        return total
 
     def values_again(self, rows: np.ndarray, outputs: np.ndarray, jobs: int | None) -> np.ndarray:
         """`values` for a service: what depends only on the background is kept from call to call."""
@@ -119,24 +112,31 @@ class TreeShap:
         return pattern_kernels.path_widths(self.forest.trees, self._origins) <= SLOTS
 
     def _by_patterns(
-        self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int
+        self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int, *, in_pairs: bool
     ) -> Iterator[Piece]:
         def add_up(some: np.ndarray, table: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            is_many = len(some) >= GROUPED_FROM_ROWS
-            kernel = pattern_kernels.add_by_groups if is_many else pattern_kernels.add_by_patterns
             scratch = [aligned_lines(2 * len(some), pattern_kernels.LANES) for _ in range(2)]
             values, nodes = np.zeros((self._features, len(some))), self.forest.trees
-            kernel(nodes, nodes.root[block], table, self._origins, output, *self._weights, *scratch, values)
+            game = nodes, nodes.root[block], table, self._origins, output, *self._weights, *scratch, values
+            if in_pairs:
+                pairs = np.zeros((self._features, *values.shape))
+                pattern_kernels.add_by_patterns(*game, self._pair_weights, pairs)
+                return some, _shared_out(pairs.T, values.T)
+            if len(some) >= GROUPED_FROM_ROWS:
+                pattern_kernels.add_by_groups(*game)
+            else:
+                pattern_kernels.add_by_patterns(*game, None, None)
             return some, values.T
 
         # No fewer rows than the background has, since its patterns are counted for each block.
         size = max(min(PATTERN_ROWS, PIECE_CELLS // inputs.shape[1]), len(self.background))
+        size = min(size, PIECE_CELLS // self._features**2) if in_pairs else size
         for some in slices(len(own) if len(trees) else 0, size):
             table = np.ascontiguousarray(np.vstack([inputs[_as_slice(own[some])], self._removed]).T)
             yield from (partial(add_up, own[some], table, block) for block in self._blocks(trees))
 
     def _by_descent(
-        self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int, *, in_pairs: bool = False
+        self, trees: np.ndarray, inputs: np.ndarray, own: np.ndarray, output: int, *, in_pairs: bool
     ) -> Iterator[Piece]:
         def add_up(some: np.ndarray, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             first, last = self._bounds[block[0]], self._bounds[block[-1] + 1]
@@ -224,18 +224,6 @@ class TreeShap:
         return _chance_of_order(removed - kind, kept - (2 - kind))
 
 
-def against_rows(
-    forest: Forest,
-    rows: np.ndarray,
-    outputs: np.ndarray,
-    background: np.ndarray,
-    jobs: int | None,
-    progress: Progress,
-    encoded: Encoded | None = None,
-) -> np.ndarray:
-    return TreeShap(forest, background, encoded).values(rows, outputs, jobs, progress)
-
-
 def pair_interactions(case: Case) -> np.ndarray:
     """SHAP interaction values (Lundberg, Erion and Lee, 2018), against the background rows."""
     if case.imputer is not None or (shap := TreeShap.of(case.model, case.background)) is None:
@@ -267,40 +255,3 @@ def _as_slice(positions: np.ndarray) -> slice | np.ndarray:
     """Ascending positions without a break, which NumPy then needs no copy for."""
     is_unbroken = positions[-1] - positions[0] == len(positions) - 1
     return slice(positions[0], positions[-1] + 1) if is_unbroken else positions
-
-
-def against_columns(
-    forest: Forest,
-    kept_pool: np.ndarray,
-    spans: tuple[np.ndarray, np.ndarray],
-    removed_pool: np.ndarray,
-    outputs: np.ndarray,
-    chance: np.ndarray | None,
-    jobs: int | None,
-) -> np.ndarray:
-    """The values of an `IndependentGame`: see `independent.values_of`."""
-    nodes = forest.trees
-    most = min(nodes.depth, kept_pool.shape[1])
-    # A Shapley value is the integral over t of the marginal gain when each other feature is kept with
-    # chance t. At a leaf that is a polynomial, which Gauss-Legendre quadrature integrates exactly.
-    points, weights = np.ones((most + 1, most // 2 + 1)), np.zeros((most + 1, most // 2 + 1))
-    for features in range(1, most + 1):
-        if chance is None:
-            at, weight = np.polynomial.legendre.leggauss((features + 1) // 2)
-            points[features, : len(at)], weights[features, : len(at)] = (at + 1) / 2, weight / 2
-        else:
-            weights[features, 0] = 1.0
-    tilt = np.ones(spans[0].shape) if chance is None else chance
-    start, stop, tilt = (np.ascontiguousarray(array.T, dtype=float) for array in (*spans, tilt))
-    pools = forest.rounded(kept_pool.T), forest.rounded(removed_pool.T)
-    inner, parent = np.flatnonzero(nodes.left >= 0), np.full(len(nodes.left), -1)
-    parent[nodes.left[inner]] = parent[nodes.right[inner]] = inner
-    bounds = np.append(nodes.root, len(nodes.left))
-
-    def add_up(members: slice) -> np.ndarray:
-        first, last = bounds[members.start], bounds[members.stop]
-        return tree_kernels.against_columns(
-            nodes, parent, first, last, *pools, start, stop, outputs, tilt, points, weights
-        )
-
-    return np.sum(list(in_threads(add_up, slices(len(nodes.root), TREE_BLOCK), jobs)), axis=0).T

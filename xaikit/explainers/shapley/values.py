@@ -6,12 +6,11 @@ import numpy as np
 
 from xaikit.core.game import Game
 from xaikit.core.interface import Case
-from xaikit.explainers.shapley import trees
 from xaikit.explainers.shapley.estimators import enumerated
 from xaikit.explainers.shapley.sampling import STAGE, sampled
+from xaikit.explainers.shapley.trees import TreeShap
 from xaikit.imputers.marginal import MarginalGame
 from xaikit.imputers.walks import draws_of, in_pieces
-from xaikit.models.compiled.pipelines import Encoded
 
 MOST_ENUMERATED = 10
 PERMUTATIONS = 100
@@ -39,7 +38,8 @@ def shapley_values(
     """Every draw of the game is used, and gets at least one of the `permutations` if they are sampled."""
     players = list(range(len(case.features)))
     if isinstance(game, MarginalGame):
-        if (exact := _from_trees(game, case)) is not None:
+        if (trees := TreeShap.of(game.model, game.removed)) is not None:
+            exact = trees.values(game.kept[:, 0], game.outputs, case.jobs, case.progress)
             return ShapleyValues(exact, "exact, from the trees")
         # A feature that the model never reads is worth nothing, and need not be played.
         players = list(game.model.reads or players)
@@ -65,14 +65,3 @@ def base_values(game: Game, case: Case) -> np.ndarray:
     if isinstance(game, MarginalGame):
         return game.model(game.removed).mean(axis=0)[game.outputs]
     return game(np.arange(len(case.rows)), np.zeros((len(case.rows), 1, len(case.features)), bool))[:, 0]
-
-
-def _from_trees(game: MarginalGame, case: Case) -> np.ndarray | None:
-    model = game.model
-    encoded = model.structure if isinstance(model.structure, Encoded) else None
-    forest = trees.additive_forest(replace(model, structure=encoded.inner) if encoded else model)
-    if forest is None:
-        return None
-    return trees.against_rows(
-        forest, game.kept[:, 0], game.outputs, game.removed, case.jobs, case.progress, encoded
-    )

@@ -77,7 +77,7 @@ def _xgboost_nodes(trees: list[_XGBoostTree], scores: list[int]) -> Nodes:
     def column(name: str, dtype: type) -> np.ndarray:
         return np.array(list(chain.from_iterable(getattr(tree, name) for tree in trees)), dtype)
 
-    sizes, sets = np.array([len(tree.left_children) for tree in trees]), {}
+    sizes, sets = np.array([len(tree.left_children) for tree in trees]), dict[int, frozenset[int]]()
     for root, tree in zip((sizes.cumsum() - sizes).tolist(), trees, strict=True):
         spans = zip(tree.categories_nodes, tree.categories_segments, tree.categories_sizes, strict=True)
         sets |= {root + node: frozenset(tree.categories[start : start + size]) for node, start, size in spans}

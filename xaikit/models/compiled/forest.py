@@ -187,7 +187,8 @@ class Forest:
         # As a mask of bits, since a flag would be compiled to a branch that cannot be predicted.
         gaps = -trees.gap_goes_left.astype(np.int8)
         columns = [cuts, trees.left, trees.right, trees.feature.view(np.uint32), gaps]
-        splits = np.rec.fromarrays(columns, names="cut,left,right,input,gap_goes_left", aligned=True)
+        kinds, names = [column.dtype for column in columns], "cut,left,right,input,gap_goes_left"
+        splits = np.rec.fromarrays(columns, formats=kinds, names=names, aligned=True)
         return np.asarray(splits)
 
 
