@@ -116,3 +116,21 @@ def test_a_tenets_transformer_gets_the_same_integral_from_logarithmic_steps():
     assert (
         error(ours.maps, attr.IntegratedGradients(network).attribute(images, target=1, n_steps=100)) < 0.005
     )
+
+
+@pytest.mark.parametrize(
+    "explainer",
+    ["saliency", "integrated-gradients", "smoothgrad", "input-x-gradient", "deeplift", "gradient-shap"],
+)
+def test_a_tables_gradient_is_of_one_sum_and_not_of_each_row(monkeypatch, explainer):
+    """Captum asks for one gradient for each number that it is given, in time that grows with their square."""
+    counts, grad = [], torch.autograd.grad
+    monkeypatch.setattr(
+        torch.autograd,
+        "grad",
+        lambda outputs, *args, **kwargs: counts.append(len(outputs)) or grad(outputs, *args, **kwargs),
+    )
+    rows = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
+    model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 3), nn.Softmax(dim=1))
+    xaikit.explain(model, rows, explainer=explainer, background=rows[:5])
+    assert 1 <= max(counts) <= 2

@@ -70,14 +70,17 @@ class _Explained(nn.Module):
         if self.differentiable.on_images:
             return self.differentiable.each(inputs, self.outputs)
         scores = self.module.scores(inputs)
-        return (scores * self._link_slopes(*scores.detach().chunk(2)).repeat(2, 1)).sum(dim=1)
+        # One sum for each half, since Captum takes a gradient for every number that it is given.
+        return (scores * self._link_slopes(*scores.detach().chunk(2)).repeat(2, 1)).reshape(2, -1).sum(dim=1)
 
     def _link_slopes(self, own: torch.Tensor, baseline: torch.Tensor) -> torch.Tensor:
         """The link's mean gradient between the two. That is the rescale rule, and holds for a softmax too."""
         link = copy.deepcopy(self.module, {id(self.module.model): nn.Identity()})
-        captum = attr.IntegratedGradients(link, multiply_by_inputs=False)
-        targets = torch.tensor(self.outputs, device=own.device)
-        return captum.attribute(own, baseline, targets, n_steps=LINK_STEPS).to(own.dtype)
+        targets = torch.tensor(self.outputs, device=own.device).repeat(LINK_STEPS)[:, None]
+        captum = attr.IntegratedGradients(
+            lambda scores: link(scores).gather(1, targets).sum().reshape(1), multiply_by_inputs=False
+        )
+        return captum.attribute(own, baseline, n_steps=LINK_STEPS).to(own.dtype)
 
 
 class _InTurn(nn.Module):
