@@ -27,8 +27,8 @@ import xaikit
 from xaikit.explainers.shapley.estimators import permuted
 from xaikit.imputers.walks import in_pieces
 
-CHECKED_ROWS = 8
-LONG_RUN = 40
+CHECKED_ROWS = 16
+LONG_RUN = 200
 Function = Callable[[np.ndarray], np.ndarray]
 TERMS: list[Function] = [
     lambda t: t[:, 0] * t[:, 1] * t[:, 2] + t[:, 3],
@@ -73,8 +73,10 @@ def long_run(function: Function, rows: np.ndarray, background: np.ndarray) -> np
     return values
 
 
-def problem(name: str, features: int, count: int) -> tuple[Function, Callable, np.ndarray, np.ndarray]:
-    X, y = make_classification(2000, features, n_informative=features // 3, n_redundant=0, random_state=5)
+def problem(
+    name: str, features: int, count: int, seed: int = 5
+) -> tuple[Function, Callable, np.ndarray, np.ndarray]:
+    X, y = make_classification(2000, features, n_informative=features // 3, n_redundant=0, random_state=seed)
     X /= X.std(axis=0)
     rows, checked, background = X[:count], X[:CHECKED_ROWS], X[-100:]
     if name in ("terms", "sparse"):
@@ -132,8 +134,8 @@ def shapiq_values(function: Function, rows: np.ndarray, background: np.ndarray) 
 
 
 def measure(name: str, features: int, options: argparse.Namespace) -> str:
-    function, oracle, rows, background = problem(name, features, options.rows)
-    if options.keep and not (path := options.keep / f"{name}-{features}.npy").exists():
+    function, oracle, rows, background = problem(name, features, options.rows, options.seed)
+    if options.keep and not (path := options.keep / f"{name}-{features}-{options.seed}.npy").exists():
         np.save(path, oracle())
     truth, calls = (np.load(path) if options.keep else oracle())[: len(rows)], []
 
@@ -168,6 +170,7 @@ def main() -> None:
     parser.add_argument("--functions", default=",".join(["terms", "sparse", *MODELS]))
     parser.add_argument("--features", default="20,50,100")
     parser.add_argument("--rows", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=11, help="of the data; the surrogate was tuned on seed 5")
     parser.add_argument("--explainer", default="shap")
     parser.add_argument("--shapiq", action="store_true")
     parser.add_argument("--keep", type=Path, help="a folder for the true values, to use them again")

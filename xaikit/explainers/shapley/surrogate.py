@@ -3,7 +3,8 @@
 The surrogate's gains are taken off the model's on every walk, and its Shapley values are added back. What
 the two have in common then adds no error, and a poor surrogate adds no bias. All rows share it.
 The paper uses boosted trees. This is a small network, which learns from the walks that were made anyway
-in a fraction of a second.
+in about a second.
+Boosted trees took several times as long on the same walks, and left more of the variance.
 """
 
 from collections.abc import Iterator
@@ -19,13 +20,14 @@ from xaikit.explainers.shapley.gains import Walks, random_orders
 from xaikit.explainers.shapley.surrogate_kernels import BINS, UNITS
 
 SHORT_STEPS = 200
-EPOCHS, MOST_EPOCHS, LEAST_STEPS = 4, 10, 900
-BATCH = 24
-RATES = np.array([0.004, 0.02], np.float32)
-SHRINKAGES = np.array([0.05, 0.01], np.float32)
+EPOCHS, MOST_EPOCHS, LEAST_STEPS = 10, 20, 900
+BATCH = 48
+RATES = np.array([0.002, 0.008], np.float32)
+SHRINKAGES = np.array([0.05, 0.025], np.float32)
 """Each is for the bins, and for the values."""
-HEAD_RATE = 0.02
-LEVEL_WEIGHT = np.float32(0.005)
+HEAD_RATE = 0.012
+LEVEL_WEIGHT = 0.0005
+LEAST_SPREAD = 0.1
 HELD_OUT = 200
 NEGLIGIBLE = 1e-3
 """Two walks that differ by less than this share of their gains leave nothing to win."""
@@ -165,8 +167,12 @@ def _joined(ways: np.ndarray) -> np.ndarray:
     return np.concatenate([ways[:, 0], ways[:, 1, 1:]], axis=1)
 
 
+def _walks(orders: np.ndarray, ways: np.ndarray) -> Walks:
+    return Walks(np.arange(1), 0, np.arange(len(orders))[None], orders[None], _joined(ways)[None])
+
+
 def _gains(orders: np.ndarray, ways: np.ndarray) -> np.ndarray:
-    return Walks(np.arange(1), 0, np.arange(len(orders))[None], orders[None], _joined(ways)[None]).gains()[0]
+    return _walks(orders, ways).gains()[0]
 
 
 def _training(
@@ -182,11 +188,14 @@ def _training(
     inputs, (head, of_head, head_squares) = jumps.copy(), np.zeros((3, 3, UNITS), np.float32)
     head[0], head[1] = rng.normal(scale=0.15, size=UNITS), 0.2 * (-1) ** np.arange(UNITS)
     head[2, :LINEAR_UNITS] = -1e9
+    spreads = np.sqrt(_walks(orders[:1000], scaled[:1000]).interactions()[0].mean(axis=0)) + 1e-12
+    # Weighted so, the squared errors add up like absolute ones, and weak features are learned too.
+    weights = np.append(1 / (spreads / spreads.mean() + LEAST_SPREAD), LEVEL_WEIGHT).astype(np.float32)
     data, epoch = (blank.bins, blank.values, pairs, orders, scaled), len(pairs) // BATCH
     for steps in (SHORT_STEPS, int(np.clip(LEAST_STEPS, EPOCHS * epoch, MOST_EPOCHS * epoch))):
         for step in range(steps):
             batch = (step * BATCH + np.arange(BATCH)) % len(pairs)
-            kernels.add_gradients(inputs, head, squashed, *data, batch, LEVEL_WEIGHT, gradient, of_head)
+            kernels.add_gradients(inputs, head, squashed, *data, batch, weights, gradient, of_head)
             # The rate warms up, and falls to nothing over the second half.
             rate, memory = min((step + 1) / 20, 1, 2 * (1 - step / steps)), min(step / (step + 1), 0.99)
             kernels.update_inputs(

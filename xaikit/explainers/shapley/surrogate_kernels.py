@@ -14,7 +14,7 @@ from xaikit.core.jit import njit
 
 Array = np.ndarray
 
-UNITS = 64
+UNITS = 128
 BINS = 24
 ZERO, ONE = np.float32(0), np.float32(1)
 LARGEST_SCORE = np.float32(30)
@@ -116,11 +116,11 @@ def _add_gradient(
     pair: Array,
     order: Array,
     targets: Array,
-    level: np.float32,
+    weights: Array,
     of_inputs: Array,
     of_head: Array,
 ) -> None:
-    """The loss is the squared error of the walk's steps, and `level` times that of its points."""
+    """The loss is the squared error of each feature's steps, and then of the points, times `weights`."""
     features = len(inputs)
     steps, ends = np.empty((features, UNITS), np.float32), np.empty((2, UNITS), np.float32)
     outputs, pull = np.empty((2, features + 1), np.float32), np.empty((2, features + 1), np.float32)
@@ -129,11 +129,11 @@ def _add_gradient(
     for side in range(2):
         for k in range(features + 1):
             before, after, own = max(k - 1, 0), min(k + 1, features), outputs[side, k]
-            around = (
-                outputs[side, before] - targets[side, before] + outputs[side, after] - targets[side, after]
-            )
+            miss = own - targets[side, k]
+            behind = weights[order[before]] * (miss - outputs[side, before] + targets[side, before])
+            ahead = weights[order[after - 1]] * (miss - outputs[side, after] + targets[side, after])
             slope = own * (ONE - own) if squashed else ONE
-            pull[side, k] = slope * ((2 + level) * (own - targets[side, k]) - around)
+            pull[side, k] = slope * (behind + ahead + weights[features] * miss)
     sums, lead = np.zeros((4, UNITS), np.float32), np.empty((features + 1, UNITS), np.float32)
     for k in range(features + 1):
         j, share = (order[k - 1], ONE) if k else (order[0], ZERO)
@@ -181,13 +181,13 @@ def add_gradients(
     orders: Array,
     targets: Array,
     batch: Array,
-    level: np.float32,
+    weights: Array,
     of_inputs: Array,
     of_head: Array,
 ) -> None:
     for i in batch:
         _add_gradient(
-            inputs, head, squashed, bins, values, pairs[i], orders[i], targets[i], level, of_inputs, of_head
+            inputs, head, squashed, bins, values, pairs[i], orders[i], targets[i], weights, of_inputs, of_head
         )
 
 
