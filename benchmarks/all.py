@@ -1,6 +1,7 @@
 """Every feature, from Python and from the command line, on a small and a large input, beside its peer.
 
-    pip install quantus pyoperon cpmpy python-sat
+    pip install ".[test,torch]" ./plugins/xaikit-text
+    pip install quantus pyoperon cpmpy python-sat shapiq woodelf-explainer interpret-core
     python benchmarks/all.py [FEATURE ...] [--keep FOLDER]
 
 Everything runs on one thread and is timed in CPU seconds. docs/benchmarks.md says what each column means.

@@ -10,7 +10,7 @@ from features.inputs import CHECKPOINT
 
 BACKBONE = "resnet18"
 COMPARE = "compare --dataset shapes --data-dir {folder}/shapes --model {checkpoint} --rows {images} --jobs 1"
-COMPARE += " --out {folder}/out --explainers "
+COMPARE += " --out {folder}/out --force --explainers "
 TRAIN = f"train --dataset shapes --data-dir {{folder}}/shapes --backbone {BACKBONE} --out {{folder}}/out"
 
 

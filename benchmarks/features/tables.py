@@ -7,7 +7,7 @@ import xaikit
 from features.feature import Feature, Seconds, scaled
 from features.inputs import LAW, SETTINGS, fitted
 
-COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out"
+COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out --force"
 GE_BACKGROUND = 1000
 KERNEL_SHAP_ROWS = {"small": 20, "large": 10}
 OPERON_EVALUATIONS = (
@@ -15,14 +15,9 @@ OPERON_EVALUATIONS = (
 )
 
 
-def compare(folder, explainers=None):
-    options = {
-        "dataset": folder / "table.csv",
-        "target": "y",
-        "rows": SETTINGS[folder.name]["rows"],
-        "jobs": 1,
-    }
-    return lambda: xaikit.compare(**options, explainers=explainers)
+def compare(folder, **options):
+    usual = {"dataset": folder / "table.csv", "target": "y", "rows": SETTINGS[folder.name]["rows"], "jobs": 1}
+    return lambda: xaikit.compare(**usual | options)
 
 
 def operon_model(X, y):
@@ -133,7 +128,7 @@ def pandas_predict(folder):
 
 
 def report(folder):
-    return lambda: xaikit.load(folder / "result").save(folder / "out")
+    return lambda: xaikit.load(folder / "result").save(folder / "out", overwrite=True)
 
 
 def _explainer(name, peer_name):
@@ -167,16 +162,16 @@ FEATURES = {
     "ge": _explainer("ge", "Operon + shap"),
     "discover": Feature(
         discover,
-        "discover --dataset {folder}/law.csv --target y --jobs 1 --out {folder}/out",
+        "discover --dataset {folder}/law.csv --target y --jobs 1 --out {folder}/out --force",
         "Operon",
         operon,
         True,
     ),
     "predict": Feature(
         predict,
-        "predict {folder}/whitebox.json {folder}/new.csv --out {folder}/predicted.csv",
+        "predict {folder}/whitebox.json {folder}/new.csv --out {folder}/predicted.csv --force",
         "pandas",
         pandas_predict,
     ),
-    "report": Feature(report, "report {folder}/result --out {folder}/out"),
+    "report": Feature(report, "report {folder}/result --out {folder}/out --force"),
 }

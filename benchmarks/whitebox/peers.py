@@ -27,7 +27,7 @@ def operon(law, X, y, noise, seed):
 
     def attempt(generations, wall_seconds):
         model = SymbolicRegressor(
-            allowed_symbols="add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable",
+            allowed_symbols="add,sub,mul,div,pow,square,sqrt,exp,log,sin,cos,constant,variable",
             objectives=["r2", "length"],
             optimizer_iterations=5,
             max_length=25,

@@ -128,7 +128,9 @@ def test_a_tables_gradient_is_of_one_sum_and_not_of_each_row(monkeypatch, explai
     monkeypatch.setattr(
         torch.autograd,
         "grad",
-        lambda outputs, *args, **kwargs: counts.append(len(outputs)) or grad(outputs, *args, **kwargs),
+        lambda outputs, *args, **kwargs: (
+            counts.append(len(outputs) if isinstance(outputs, tuple) else 1) or grad(outputs, *args, **kwargs)
+        ),
     )
     rows = np.random.default_rng(0).normal(size=(9, 4)).astype(np.float32)
     model = nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 3), nn.Softmax(dim=1))

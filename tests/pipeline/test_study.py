@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -95,8 +96,11 @@ def test_the_command_writes_one_table_and_one_report(tmp_path, capsys, monkeypat
     folder = Path("reports/study")
     assert pd.read_csv(folder / "study.csv").dataset.tolist() == ["iris"] * 4 + ["'=1+1"] * 4 + ["other"] * 4
     assert xaikit.Study.load(folder).data["grid"]["datasets"]["=1+1"]["features"] == 2
-    assert main(["report", str(folder), "--out", "again"]) == 0
-    assert Path("again/report.html").read_bytes() == (folder / "report.html").read_bytes()
+    page = (folder / "report.html").read_text("utf-8")
+    assert main(["report", str(folder)]) == main(["report", str(folder), "--out", "again"]) == 0
+    assert (folder / "report.html").read_text("utf-8") == page
+    unlinked, links = re.subn(r'<a href="./runs/[^"]*">(.*?)</a>', r"\1", page)
+    assert (Path("again/report.html").read_text("utf-8"), links) == (unlinked, 6)
 
 
 @pytest.mark.parametrize(

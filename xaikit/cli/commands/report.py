@@ -24,13 +24,13 @@ def add_parser(commands: Any) -> None:
 def run(options: Namespace) -> None:
     from xaikit.core.storage import damaged
 
+    folder = options.out or (options.result if options.result.is_dir() else options.result.parent)
     try:
-        job, page = _job_and_page(options.result, options.hide_rows)
+        job, page = _job_and_page(options.result, folder, options.hide_rows)
     except XaikitError:
         raise
     except Exception as error:  # the page follows from the file alone, so the file is at fault
         raise damaged(options.result, error) from error
-    folder = options.out or (options.result if options.result.is_dir() else options.result.parent)
     earlier = stored_job(folder, job.kind)
     path = page_path(folder, job.kind) if earlier else folder / PAGE
     check_outputs([path], options)
@@ -44,14 +44,19 @@ def run(options: Namespace) -> None:
         print("Pass on that file alone: the results stored beside it were not changed.")
 
 
-def _job_and_page(path: Path, hide_rows: bool) -> tuple[Job, str]:
+def _job_and_page(path: Path, folder: Path, hide_rows: bool) -> tuple[Job, str]:
     from xaikit.report import page, study
     from xaikit.results.result import load
     from xaikit.results.study import FILE_NAME, Study
 
     if path.name == FILE_NAME or ((path / FILE_NAME).exists() and not (path / "result.json").exists()):
         data = (Study(Study.load(path).data).without_rows() if hide_rows else Study.load(path)).data
-        return Job.of("study", data), study.render(data)
+        # In another folder, the links to the runs' own reports would lead nowhere.
+        runs = [
+            run if (folder / (run.get("page") or "")).is_file() else run | {"page": None}
+            for run in data["runs"]
+        ]
+        return Job.of("study", data), study.render(data | {"runs": runs})
     result = load(path)
     data = (result.without_rows() if hide_rows else result).data
     return Job.of("compare", data), page.render(data)
