@@ -14,17 +14,14 @@ TEXT += " --out {folder}/out --force --explainers "
 
 def shapiq_copula(folder):
     """With as many model calls for each row: 100 for each of up to 50 coalitions."""
-    from shapiq import TabularExplainer
+    from shapiq import KernelSHAP
     from shapiq.imputer import GaussianCopulaImputer
 
     forest, rows, X, _ = fitted(folder)
 
     def work(rows):
-        imputer = GaussianCopulaImputer(
-            lambda some: forest.predict_proba(some)[:, 1], X[:100], sample_size=100
-        )
-        explainer = TabularExplainer(imputer.model, X[:100], imputer=imputer, index="SV", max_order=1)
-        return [explainer.explain(row, budget=min(2 ** len(row), 50)) for row in rows]
+        game = GaussianCopulaImputer(lambda some: forest.predict_proba(some)[:, 1], X[:100], sample_size=100)
+        return [KernelSHAP(len(row)).approximate(min(2 ** len(row), 50), game.fit(row)) for row in rows]
 
     return partial(scaled, work, rows)
 

@@ -10,7 +10,7 @@ import xaikit
 from xaikit.core.errors import XaikitError
 from xaikit.explainers.shap import Shap
 from xaikit.models.adapters.wrap import wrap_white_box
-from xaikit.whitebox import WhiteBox
+from xaikit.whitebox import WhiteBox, discover
 
 
 def test_attributions_are_the_shapley_values_of_the_law_that_it_finds():
@@ -50,6 +50,17 @@ def test_where_no_law_is_found_another_seed_makes_only_the_copy_again(noisy):
     )
     assert {"ge: Evolving a white box", "ge: another seed: Copying the black box"} <= stages
     assert "ge: another seed: Evolving a white box" not in stages
+
+
+def test_a_law_is_confirmed_once_and_then_sought_once_more_for_its_steadiness(noisy, monkeypatch):
+    seeds = []
+    monkeypatch.setattr(
+        "xaikit.explainers.ge.discover",
+        lambda *data, **more: seeds.append(more["seed"]) or discover(*data, **more),
+    )
+    result = xaikit.compare("tree", noisy[0], noisy[0]["u"] > 3, explainers="ge", rows=3, background=5)
+    assert result.data["white_box"]["kind"] == "law"
+    assert len(seeds) == len(set(seeds)) == 3
 
 
 def test_an_option_asks_for_a_model_of_the_data(noisy):

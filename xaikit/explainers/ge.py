@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,8 @@ class Evolution:
     source: Source = "auto"
     """With "data" it is always a model of the labels, and with "model" always a copy of the black box."""
 
+    confirms_laws: ClassVar = True
+
     def __post_init__(self) -> None:
         if self.source not in get_args(Source):
             raise unknown_name("source", str(self.source), get_args(Source))
@@ -61,9 +63,10 @@ class Evolution:
         return ImageEvolution(self.grammar, self.time, self.calls)
 
     def for_repeats(self, first: Explanation) -> Explainer:
-        """Where no law was found, another seed only makes the copy again."""
-        is_lawless = self.source == "auto" and first.white_box_kind == "copy"
-        return replace(self, source="model", time=self.time and self.time / 2) if is_lawless else self
+        """Whether the data has a law is settled, so another seed only makes the same kind of white box."""
+        time = self.time and self.time / (2 if self.source == "auto" else 1)
+        source: Source = "model" if first.white_box_kind == "copy" else "data"
+        return _Repeat(self.grammar, self.knowledge, time, self.calls, source)
 
     def explain(self, case: Case) -> Explanation:
         training = case.training
@@ -94,6 +97,10 @@ class Evolution:
         )
 
 
+class _Repeat(Evolution):
+    confirms_laws: ClassVar = False
+
+
 def _search(
     options: Evolution, training: Table, seed: int, *, jobs: int | None, progress: Progress
 ) -> tuple[WhiteBox, tuple[FrontModel, ...], bool]:
@@ -106,7 +113,7 @@ def _search(
     first = search(seed)
     is_law = first.is_law
     # No formula fits numbers exactly by chance, but rules can part a few rows in many ways.
-    if is_law and not (first.is_exact and training.task == "regression"):
+    if is_law and options.confirms_laws and not (first.is_exact and training.task == "regression"):
         rows = mixed_rows(training.X, MIXED_ROWS, np.random.default_rng(0))
         one, other = first.model.predict(rows), search(seed + 1).model.predict(rows)
         same = np.mean(one == other) if first.model.classes else 1 - np.mean((one - other) ** 2) / one.var()

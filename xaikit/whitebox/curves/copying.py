@@ -18,7 +18,7 @@ from xaikit.whitebox.search.choosing import FrontModel, assemble, pareto_front
 from xaikit.whitebox.search.discover import discover, prepare, start_search, until_stopped
 from xaikit.whitebox.search.problem import Task, mixed_rows
 
-ROWS = 16_000
+ROWS, ROWS_PER_COLUMN = 16_000, 2000
 _REAL_SHARE = 0.1
 _RARE = 0.15
 _MOST_CELLS = 4_000_000
@@ -52,7 +52,7 @@ def copy_model(
     """`answer` gives (rows, classes) probabilities, or scores whose softmax they are, or (rows, 1) values."""
     progress(_STAGE, 0.0)
     random = np.random.default_rng(seed % (1 << 64))
-    count = min(ROWS, _MOST_ANSWERS // max(1, len(classes)))
+    count = min(ROWS, ROWS_PER_COLUMN * X.shape[1], _MOST_ANSWERS // max(1, len(classes)))
     real = X.take(random.permutation(len(X))[: int(_REAL_SHARE * count)])
     if len(classes) == 2 and not are_scores and answer(real).mean(axis=0).min() < _RARE:
         count *= 3  # most rows say little about a rare class, which would leave the copy unsteady
