@@ -4,7 +4,7 @@ import time
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 IMPORTED_AT = time.time()
 """The cache trusts no source file that changed after this."""
 

@@ -100,7 +100,7 @@ def test_the_command_writes_one_table_and_one_report(tmp_path, capsys, monkeypat
     assert main(["report", str(folder)]) == main(["report", str(folder), "--out", "again"]) == 0
     assert (folder / "report.html").read_text("utf-8") == page
     unlinked, links = re.subn(r'<a href="./runs/[^"]*">(.*?)</a>', r"\1", page)
-    unlinked = unlinked.replace(", with a link to that run's own report", "")
+    unlinked = unlinked.replace(", with a link to that run&#39;s own report", "")
     assert (Path("again/report.html").read_text("utf-8"), links) == (unlinked, 6)
 
 

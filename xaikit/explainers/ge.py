@@ -12,7 +12,8 @@ from xaikit.core.errors import XaikitError, unknown_name
 from xaikit.core.interface import Case, Explainer, Explanation, Traits, WhiteBoxKind
 from xaikit.core.progress import Progress
 from xaikit.data.tables.table import Table
-from xaikit.explainers.shap import Shap
+from xaikit.explainers.shapley.values import MOST_ENUMERATED, base_values, shapley_values
+from xaikit.imputers.marginal import game_of
 from xaikit.models.adapters.wrap import wrap_white_box
 from xaikit.whitebox import WhiteBox, discover
 from xaikit.whitebox.curves.copying import copy_model
@@ -22,6 +23,7 @@ from xaikit.whitebox.search.problem import mixed_rows
 Source = Literal["auto", "data", "model"]
 
 MIXED_ROWS = 2000
+MOST_ENUMERATED_POINTS = 1 << 17
 SAME_LAW = 0.98
 """Two searches have found one law if their R², or the share of equal classes, is this high on mixed rows."""
 
@@ -85,14 +87,19 @@ class Evolution:
         else:
             white_box, front = _copy(options, case, training)
         model = wrap_white_box(white_box, training.schema, case.model.classes, case.model.scale)
-        shapley = Shap().explain(replace(case, model=model))
-        return replace(
-            shapley,
+        own = replace(case, model=model)
+        game = game_of(own)
+        # Against a long background, one walk for each of its rows is close enough, and far cheaper.
+        affordable = np.log2(MOST_ENUMERATED_POINTS / len(case.background))
+        shapley = shapley_values(game, own, most_enumerated=int(np.clip(affordable, 5, MOST_ENUMERATED)))
+        return Explanation(
+            shapley.values,
+            base=base_values(game, own),
+            error=shapley.error,
             white_box=white_box,
             white_box_kind=kind,
             data_model=of_data,
             front=front,
-            deterministic=False,
             method=f"Shapley values of the white box: {shapley.method}",
         )
 
