@@ -25,9 +25,13 @@ BUDGET = 4  # CPU seconds, on one core
 def operon(law, X, y, noise, seed):
     from pyoperon.sklearn import SymbolicRegressor
 
+    # The power operator slows it down on other laws, so it is told when it needs that.
+    symbols = "add,sub,mul,div,square,sqrt,exp,log,sin,cos,constant,variable"
+    symbols += ",pow" if re.search(r"\^(?!2(?![\d.]))", law.text) else ""
+
     def attempt(generations, wall_seconds):
         model = SymbolicRegressor(
-            allowed_symbols="add,sub,mul,div,pow,square,sqrt,exp,log,sin,cos,constant,variable",
+            allowed_symbols=symbols,
             objectives=["r2", "length"],
             optimizer_iterations=5,
             max_length=25,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from xaikit.core.interface import Scale
+from xaikit.core.threads import slices
 from xaikit.models.black_box import ROUNDING
 from xaikit.models.compiled import forest_kernels as kernels
 from xaikit.models.compiled.lanes import LANES, aligned_lines
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 FULL_ENOUGH = 0.65
 """A walk that fills this share of its lanes gains nothing by sharing them."""
 MOST_WRITTEN_INPUTS = 128
+CACHED_NODES = 1 << 16
 
 
 class Trees(NamedTuple):
@@ -163,18 +165,19 @@ class Forest:
         # Looked up here, so that an output which the trees lack raises, as the kernel would not.
         in_leaves = self.link in ("identity", "logit")
         columns = np.arange(self.trees.value.shape[1])[outputs * in_leaves]
-        ends = (np.ascontiguousarray(end, self.precision) for end in (kept, removed))
+        ends = [np.ascontiguousarray(end, self.precision) for end in (kept, removed)]
         bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
-        scores = np.empty((len(kept), len(self.bias), len(removed), len(route.stops)))
-        walks = self.trees, self._splits, *ends, origins, bits, columns, aligned_lines(len(self.bias), LANES)
-        stops = len(route.stops)
-        if stops == 1 or (
-            len(origins) <= MOST_WRITTEN_INPUTS and stops < FULL_ENOUGH * LANES * bits.shape[2]
-        ):
-            points = aligned_lines(len(origins), LANES, self.precision)
-            kernels.walk_side_by_side(*walks, scores, columns.argsort(kind="stable"), points)
-        else:
-            kernels.walk_one_by_one(*walks, scores)
+        scores = np.zeros((len(kept), len(self.bias), len(removed), stops := len(route.stops)))
+        walks = [self._splits, *ends, origins, bits, columns, aligned_lines(len(self.bias), LANES), scores]
+        is_short = stops < FULL_ENOUGH * LANES * bits.shape[2]
+        if side_by_side := stops == 1 or (is_short and len(origins) <= MOST_WRITTEN_INPUTS):
+            walks += [columns.argsort(kind="stable"), aligned_lines(len(origins), LANES, self.precision)]
+        kernel = kernels.walk_side_by_side if side_by_side else kernels.walk_one_by_one
+        # Few enough to stay in the processor's cache, and enough to repay writing the points out for them.
+        trees = self.trees
+        count = max(CACHED_NODES * len(trees.root) // len(trees.left), len(origins) // 2, 4)
+        for some in slices(len(trees.root), min(count, kernels.MOST_TREES)):
+            kernel(trees._replace(root=trees.root[some]), *walks)
         scores += self.bias[:, None, None]
         if self.link == "identity":
             return scores[:, 0]

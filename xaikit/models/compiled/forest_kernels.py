@@ -1,8 +1,8 @@
 """Trees along walks. Up to 64 points go down a tree together, and part only where they must.
 
 `kept` is (rows, pairs or 1, inputs) and `removed` (pairs, inputs). `columns` gives each row's column of the
-leaf values. Both walks write the same raw scores into `scores`, which is (rows, scores, pairs, stops).
-`totals` is a line of lanes for each score.
+leaf values. Both walks add the same raw scores to `scores`, which is (rows, scores, pairs, stops).
+`totals` is a line of lanes for each score. `trees` has at most `MOST_TREES` roots.
 """
 
 from typing import Any
@@ -12,8 +12,8 @@ import numpy as np
 from xaikit.core.jit import njit
 from xaikit.models.compiled.lanes import LANES, add_where, at_most, put_where
 
-TREES_AT_ONCE = 128
-_LIST = TREES_AT_ONCE * LANES + 16
+MOST_TREES = 128
+_LIST = MOST_TREES * LANES + 16
 
 
 @njit(cache=True, nogil=True)
@@ -57,7 +57,7 @@ def walk_one_by_one(
                 _add_leaves(trees, splits, ends, None, width, columns[row], lists, totals)
                 for score in range(len(totals)):
                     for i in range(width):
-                        scores[row, score, pair, word * LANES + i] = totals[score, i]
+                        scores[row, score, pair, word * LANES + i] += totals[score, i]
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -106,7 +106,7 @@ def walk_side_by_side(
                     _add_leaves(trees, splits, None, (points, gaps), lane, columns[row], lists, totals)
                     for score in range(len(totals)):
                         for i in range(lane):
-                            scores[whose[i, 0], score, whose[i, 1], whose[i, 2]] = totals[score, i]
+                            scores[whose[i, 0], score, whose[i, 1], whose[i, 2]] += totals[score, i]
                     lane = 0
 
 
@@ -133,31 +133,30 @@ def _add_leaves(
         points, gaps = written
     for score in range(len(totals)):
         put_where(totals, score, 0.0, -1)
-    for first in range(0, len(root), TREES_AT_ONCE):
-        start, end, leaves = np.uint64(0), np.uint64(min(len(root) - first, TREES_AT_ONCE)), size + size
-        for i in range(end):
-            nodes[i], reach[i] = root[first + np.int64(i)], ~(-2 << (width - 1))
-        # One level of all the trees at a time, without branches, so no load waits for another.
-        while end > start:
-            below = size - start
-            for i in range(start, end):
-                node, arrived = nodes[i], reach[i]
-                split = splits[node]
-                low, high, j, cut, gap = split.left, split.right, split.input, split.cut, split.gap_goes_left
-                if ends is not None:
-                    if_kept = np.int64(here[j] <= cut) | (gap & np.int64(here[j] != here[j]))
-                    if_not = np.int64(there[j] <= cut) | (gap & np.int64(there[j] != there[j]))
-                    held = is_kept[np.uint32(origins[j])]
-                    going = (held & -if_kept) | (~held & -if_not)
-                if written is not None:
-                    going = at_most(points, j, cut) | (gaps[j] & gap)
-                nodes[leaves], reach[leaves] = node, arrived
-                leaves += np.uint64(low < 0)
-                arrived = 0 if low < 0 else arrived
-                nodes[below], reach[below] = low, arrived & going
-                below += np.uint64(arrived & going != 0)
-                nodes[below], reach[below] = high, arrived & ~going
-                below += np.uint64(arrived & ~going != 0)
-            start, end = size - start, below
-        for i in range(size + size, leaves):
-            add_where(totals, trees.score_of[nodes[i]], trees.value[nodes[i], np.uint64(column)], reach[i])
+    start, end, leaves = np.uint64(0), np.uint64(len(root)), size + size
+    for i in range(end):
+        nodes[i], reach[i] = root[i], ~(-2 << (width - 1))
+    # One level of all the trees at a time, without branches, so no load waits for another.
+    while end > start:
+        below = size - start
+        for i in range(start, end):
+            node, arrived = nodes[i], reach[i]
+            split = splits[node]
+            low, high, j, cut, gap = split.left, split.right, split.input, split.cut, split.gap_goes_left
+            if ends is not None:
+                if_kept = np.int64(here[j] <= cut) | (gap & np.int64(here[j] != here[j]))
+                if_not = np.int64(there[j] <= cut) | (gap & np.int64(there[j] != there[j]))
+                held = is_kept[np.uint32(origins[j])]
+                going = (held & -if_kept) | (~held & -if_not)
+            if written is not None:
+                going = at_most(points, j, cut) | (gaps[j] & gap)
+            nodes[leaves], reach[leaves] = node, arrived
+            leaves += np.uint64(low < 0)
+            arrived = 0 if low < 0 else arrived
+            nodes[below], reach[below] = low, arrived & going
+            below += np.uint64(arrived & going != 0)
+            nodes[below], reach[below] = high, arrived & ~going
+            below += np.uint64(arrived & ~going != 0)
+        start, end = size - start, below
+    for i in range(size + size, leaves):
+        add_where(totals, trees.score_of[nodes[i]], trees.value[nodes[i], np.uint64(column)], reach[i])
