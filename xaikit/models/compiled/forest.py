@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 FULL_ENOUGH = 0.65
 """A walk that fills this share of its lanes gains nothing by sharing them."""
 MOST_WRITTEN_INPUTS = 128
-CACHED_NODES = 1 << 16
+CACHED_NODES = 1 << 17
 
 
 class Trees(NamedTuple):
