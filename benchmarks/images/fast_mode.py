@@ -18,14 +18,14 @@ from xaikit.data.images.annotations import ImageSet
 from xaikit.data.images.pixels import read_pixels
 from xaikit.tenet.network import Design, TENet, loss
 from xaikit.tenet.recipe import Recipe
-from xaikit.tenet.scores import Scores, score
+from xaikit.tenet.scores import Accuracy, score
 from xaikit.tenet.training import train
 from xaikit.tenet.vocabulary import Labels, build_vocabulary
 
 EPOCHS = 20
 
 
-def plain_loop(images: ImageSet, backbone: str, rate: float) -> tuple[float, Scores]:
+def plain_loop(images: ImageSet, backbone: str, rate: float) -> tuple[float, Accuracy]:
     started = time.perf_counter()
     torch.manual_seed(0)
     recipe, words, count = Recipe.of(backbone), build_vocabulary(images.training), len(images.classes)
