@@ -14,11 +14,11 @@ EXPLAIN = (
 EXPLAIN += " --output log-odds --jobs 1"
 
 
-def _inputs(library, folder, name="rows"):
+def _inputs(library, folder):
     import pandas as pd
 
     model = pickle.loads((folder / f"{library}.pickle").read_bytes())
-    return model, pd.read_parquet(folder / f"{name}.parquet"), pd.read_parquet(folder / "many.parquet")[-100:]
+    return model, pd.read_parquet(folder / "rows.parquet"), pd.read_parquet(folder / "many.parquet")[-100:]
 
 
 def explain(library, explainer, folder):
@@ -27,10 +27,10 @@ def explain(library, explainer, folder):
     return partial(xaikit.explain, model, rows, **options)
 
 
-def woodelf(library, method, folder, name="rows"):
+def woodelf(library, method, folder):
     from woodelf import WoodelfExplainer
 
-    model, rows, background = _inputs(library, folder, name)
+    model, rows, background = _inputs(library, folder)
     return lambda rows=rows: getattr(WoodelfExplainer(model, background), method)(rows, verbose=False)
 
 

@@ -41,6 +41,14 @@ def fitted(folder: Path):
     return pickle.loads((folder / "forest.pickle").read_bytes())
 
 
+def labelled(folder: Path, name: str):
+    """A CSV file's features, and its column y."""
+    import pandas as pd
+
+    X = pd.read_csv(folder / name)
+    return X, X.pop("y").to_numpy(copy=True)  # Operon refuses a read-only array
+
+
 def write(root: Path) -> None:
     import numpy as np
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import xaikit
 from features.feature import Feature, Seconds, scaled
-from features.inputs import LAW, SETTINGS, fitted
+from features.inputs import LAW, SETTINGS, fitted, labelled
 
 COMPARE = "compare --dataset {folder}/table.csv --target y --rows {rows} --jobs 1 --out {folder}/out --force"
 GE_BACKGROUND = 1000
@@ -84,17 +84,10 @@ def stock_explain(explainer, folder, count=None):
     }[explainer]
 
 
-def _law_table(folder):
-    import pandas as pd
-
-    X = pd.read_csv(folder / "law.csv")
-    return X, X.pop("y").to_numpy(copy=True)  # Operon refuses a read-only array
-
-
 def discover(folder):
     from xaikit.whitebox import discover
 
-    X, y = _law_table(folder)
+    X, y = labelled(folder, "law.csv")
 
     def work():
         assert discover(X, y, task="regression", jobs=1).is_exact
@@ -107,7 +100,7 @@ def operon(folder):
     import peers
     from planted_laws import Law
 
-    return lambda: Seconds(peers.operon(Law(LAW), *_law_table(folder), noise=0, seed=0)[1])
+    return lambda: Seconds(peers.operon(Law(LAW), *labelled(folder, "law.csv"), noise=0, seed=0)[1])
 
 
 def predict(folder):

@@ -5,7 +5,7 @@ from functools import partial
 
 import xaikit
 from features.feature import Feature
-from features.inputs import SETTINGS, fitted
+from features.inputs import SETTINGS, fitted, labelled
 from features.tables import COMPARE, compare
 
 CHECKS = "pgi,pgu,ris,ros,max_sensitivity,infidelity,sparseness,roar"
@@ -41,17 +41,10 @@ def hidden_rows(folder):
     return lambda: xaikit.load(folder / "result").without_rows().save(folder / "out", overwrite=True)
 
 
-def _table(name, folder):
-    import pandas as pd
-
-    X = pd.read_csv(folder / name)
-    return X, X.pop("y").to_numpy(copy=True)
-
-
 def discover(name, folder, *, task="regression", knowledge=None, weighted=False):
     from xaikit.whitebox import discover
 
-    X, y = _table(name, folder)
+    X, y = labelled(folder, name)
     options = {"knowledge": knowledge and folder / knowledge, "sample_weight": X.m if weighted else None}
     return partial(discover, X, y, task=task, jobs=1, **options)
 
@@ -59,7 +52,7 @@ def discover(name, folder, *, task="regression", knowledge=None, weighted=False)
 def boosting_machine(folder):
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    return partial(ExplainableBoostingClassifier(outer_bags=2, n_jobs=1).fit, *_table("table.csv", folder))
+    return partial(ExplainableBoostingClassifier(outer_bags=2, n_jobs=1).fit, *labelled(folder, "table.csv"))
 
 
 def read_arff(folder):

@@ -66,17 +66,21 @@ class Evolution:
 
     def for_repeats(self, first: Explanation) -> Explainer:
         """Whether the data has a law is settled, so another seed only makes the same kind of white box."""
-        time = self.time and self.time / (2 if self.source == "auto" else 1)
         source: Source = "model" if first.white_box_kind == "copy" else "data"
-        return _Repeat(self.grammar, self.knowledge, time, self.calls, source)
+        return _Repeat(self.grammar, self.knowledge, self._time_of_a_search, self.calls, source)
+
+    @property
+    def _time_of_a_search(self) -> float | None:
+        """By default the search for a law and the copy share the time."""
+        return self.time and self.time / (2 if self.source == "auto" else 1)
 
     def explain(self, case: Case) -> Explanation:
         training = case.training
         if training is None:
             raise XaikitError("ge needs rows to learn from")
         kind: WhiteBoxKind = "copy"
-        of_data, is_law, own_time = None, False, self.time and self.time / (2 if self.source == "auto" else 1)
-        options = replace(self, time=own_time)
+        of_data, is_law = None, False
+        options = replace(self, time=self._time_of_a_search)
         if self.source == "data" or (self.source == "auto" and training.labelled):
             # A piece of its own, because every black box on these rows shares it.
             of_data, front, is_law = case.remember(

@@ -2,9 +2,8 @@
 
 The surrogate's gains are taken off the model's on every walk, and its Shapley values are added back. What
 the two have in common then adds no error, and a poor surrogate adds no bias. All rows share it.
-The paper uses boosted trees. This is a small network, which learns from the walks that were made anyway
-in about a second.
-Boosted trees took several times as long on the same walks, and left more of the variance.
+The paper uses boosted trees. This is a small network, which learns from the walks that were made anyway,
+sooner and more closely than trees do.
 """
 
 from collections.abc import Iterator
@@ -182,13 +181,14 @@ def _training(
     squashed, features = bool(targets.min() >= 0 and targets.max() <= 1), orders.shape[1]
     centre, scale = (0.0, 1.0) if squashed else (targets.mean(), targets.std() or 1.0)
     scaled = ((targets - centre) / scale).astype(np.float32)
-    sizes = np.sqrt((_gains(orders[:1000], scaled[:1000]) ** 2).mean(axis=0)) + 1e-12
+    sample = _walks(orders[:1000], scaled[:1000])
+    sizes = np.sqrt((sample.gains()[0] ** 2).mean(axis=0)) + 1e-12
     jumps, gradient, squares = np.zeros((3, features, BINS + 1, UNITS), np.float32)
     jumps[:, BINS] = rng.normal(size=(features, UNITS)) * (0.5 * sizes / np.linalg.norm(sizes))[:, None]
     inputs, (head, of_head, head_squares) = jumps.copy(), np.zeros((3, 3, UNITS), np.float32)
     head[0], head[1] = rng.normal(scale=0.15, size=UNITS), 0.2 * (-1) ** np.arange(UNITS)
     head[2, :LINEAR_UNITS] = -1e9
-    spreads = np.sqrt(_walks(orders[:1000], scaled[:1000]).interactions()[0].mean(axis=0)) + 1e-12
+    spreads = np.sqrt(sample.interactions()[0].mean(axis=0)) + 1e-12
     # Weighted so, the squared errors add up like absolute ones, and weak features are learned too.
     weights = np.append(1 / (spreads / spreads.mean() + LEAST_SPREAD), LEVEL_WEIGHT).astype(np.float32)
     data, epoch = (blank.bins, blank.values, pairs, orders, scaled), len(pairs) // BATCH

@@ -83,8 +83,8 @@ class Forest:
         def column(name: str, dtype: type) -> np.ndarray:
             return np.concatenate([getattr(member, name) for member in members]).astype(dtype, copy=False)
 
-        own_sizes = [[len(member.left)] if member.sizes is None else member.sizes for member in members]
-        sizes, starts = np.concatenate(own_sizes), np.cumsum([0, *(len(member.left) for member in members)])
+        sizes = np.hstack([len(member.left) if member.sizes is None else member.sizes for member in members])
+        starts = np.cumsum([0, *(len(member.left) for member in members[:-1])])
         root = np.cumsum(sizes) - sizes
         shift = np.repeat(root, sizes).astype(np.int32)
         left, right = column("left", np.int32), column("right", np.int32) + shift
@@ -94,7 +94,7 @@ class Forest:
         sets: dict[tuple[int, frozenset[int]], int] = {}
         flags = {
             first + node: sets.setdefault((int(member.feature[node]), codes), len(sets))
-            for first, member in zip(starts, members, strict=False)
+            for first, member in zip(starts, members, strict=True)
             for node, codes in member.sets.items()
             if member.left[node] >= 0
         }
@@ -167,12 +167,14 @@ class Forest:
         columns = np.arange(self.trees.value.shape[1])[outputs * in_leaves]
         ends = [np.ascontiguousarray(end, self.precision) for end in (kept, removed)]
         bits = kernels.kept_bits(route.toggles, route.stops, route.features(origins))
-        scores = np.zeros((len(kept), len(self.bias), len(removed), stops := len(route.stops)))
+        stops = len(route.stops)
+        scores = np.zeros((len(kept), len(self.bias), len(removed), stops))
         walks = [self._splits, *ends, origins, bits, columns, aligned_lines(len(self.bias), LANES), scores]
         is_short = stops < FULL_ENOUGH * LANES * bits.shape[2]
-        if side_by_side := stops == 1 or (is_short and len(origins) <= MOST_WRITTEN_INPUTS):
+        kernel = kernels.walk_one_by_one
+        if stops == 1 or (is_short and len(origins) <= MOST_WRITTEN_INPUTS):
+            kernel = kernels.walk_side_by_side
             walks += [columns.argsort(kind="stable"), aligned_lines(len(origins), LANES, self.precision)]
-        kernel = kernels.walk_side_by_side if side_by_side else kernels.walk_one_by_one
         # Few enough to stay in the processor's cache, and enough to repay writing the points out for them.
         trees = self.trees
         count = max(CACHED_NODES * len(trees.root) // len(trees.left), len(origins) // 2, 4)

@@ -32,10 +32,11 @@ def _on_line(operation: Callable[..., Any]) -> Callable[..., Any]:
         address = builder.gep(builder.bitcast(data, vector.as_pointer()), [line])
         first = builder.insert_element(ir.Constant(vector, None), number, ir.IntType(32)(0))
         repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        result = operation(builder, builder.load(address, align=4), repeated)
+        own = builder.load(address, align=4)
+        result = operation(builder, own, repeated)
         if not rest:
             return builder.bitcast(result, _BITS)
-        chosen = builder.select(builder.bitcast(rest[0], _FLAGS), result, builder.load(address, align=4))
+        chosen = builder.select(builder.bitcast(rest[0], _FLAGS), result, own)
         builder.store(chosen, address, align=4)
         return context.get_dummy_value()
 
